@@ -1,0 +1,1 @@
+"""The online half of Fissura: it serves the bundles that `training` makes."""

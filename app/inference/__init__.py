@@ -1,0 +1,1 @@
+"""From a measurement to a verdict, with a bundle's network."""

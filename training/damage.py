@@ -1,0 +1,136 @@
+"""Draws random damage from the range that a rig gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from app.arrays import BoolArray, FloatArray
+from app.rigs import Grid, Rig, RigError
+from app.rigs.damage import AreaKind, Areas, Cracks
+
+_ATTEMPTS = 1000
+
+
+@dataclass(frozen=True)
+class Crack:
+    points_m: FloatArray
+    """The centre line, [point, (x, y)]."""
+    width_m: float = 0.0
+
+
+@dataclass(frozen=True)
+class Area:
+    kind: AreaKind
+    outline_m: FloatArray
+    """Shape [point, (x, y)]."""
+    conductance_ratio: float = 0.0
+    """Its conductance over the sheet's."""
+
+
+@dataclass(frozen=True)
+class Damage:
+    cracks: tuple[Crack, ...] = ()
+    areas: tuple[Area, ...] = ()
+
+    @property
+    def is_intact(self) -> bool:
+        return not (self.cracks or self.areas)
+
+    def cells(self, grid: Grid) -> BoolArray:
+        """True cells, [layer, row, column]: cracks and voids, then wet patches."""
+        voids = grid.cells_in(a.outline_m for a in self.areas if a.kind == "void")
+        wet = grid.cells_in(a.outline_m for a in self.areas if a.kind == "wet_patch")
+        return np.stack([grid.cells_on(crack.points_m for crack in self.cracks) | voids, wet])
+
+
+def draw_damage(rig: Rig, rng: np.random.Generator) -> Damage:
+    """One specimen's damage, which is none in the rig's `intact_share` of draws."""
+    if rng.random() < rig.damage.intact_share:
+        return Damage()
+    region, cracks, areas = rig.specimen.region, rig.damage.cracks, rig.damage.areas
+    if cracks:
+        count = rng.integers(*cracks.count, endpoint=True)
+        return Damage(cracks=tuple(draw_crack(cracks, region, rng) for _ in range(count)))
+    assert areas
+    return Damage(areas=_draw_areas(areas, region, rng))
+
+
+def draw_crack(cracks: Cracks, region: shapely.Polygon, rng: np.random.Generator) -> Crack:
+    box_m = np.sort(cracks.start_box_m or np.reshape(region.bounds, (2, 2)), axis=0)
+    for _ in range(_ATTEMPTS):
+        points_m = _up_to_the_edge(rng.uniform(*box_m) + _walk(cracks, rng), region)
+        if points_m is not None:
+            return Crack(points_m, rng.uniform(*cracks.width_m))
+    raise RigError("damage.cracks: no crack from start_box_m along heading_deg enters the specimen")
+
+
+def _walk(cracks: Cracks, rng: np.random.Generator) -> FloatArray:
+    """Points of a crack that starts at the origin."""
+    length_m = rng.uniform(*cracks.length_m)
+    steps = max(1, round(length_m / cracks.step_m)) if cracks.step_m else 1
+    heading = np.radians(
+        rng.normal(rng.uniform(*cracks.heading_deg), rng.uniform(*cracks.wander_deg), steps)
+    )
+    moves_m = length_m / steps * np.column_stack([np.cos(heading), np.sin(heading)])
+    return np.vstack([(0, 0), np.cumsum(moves_m, axis=0)])
+
+
+def _up_to_the_edge(points_m: FloatArray, region: shapely.Polygon) -> FloatArray | None:
+    """The line until it first leaves the region, or None if it doesn't start into it."""
+    line = shapely.LineString(points_m)
+    if region.covers(line):
+        return points_m
+    for part in shapely.get_parts(shapely.line_merge(line.intersection(region), directed=True)):
+        part_m = shapely.get_coordinates(part)
+        if len(part_m) > 1 and np.array_equal(part_m[0], points_m[0]):
+            return part_m
+    return None
+
+
+def _draw_areas(
+    areas: Areas, region: shapely.Polygon, rng: np.random.Generator
+) -> tuple[Area, ...]:
+    """As many as were drawn, or as found room."""
+    count = rng.integers(*areas.count, endpoint=True)
+    box_m = np.reshape(region.bounds, (2, 2))
+    clearance_m = 0.1 * areas.diameter_m[0]
+    placed: list[Area] = []
+    taken: list[shapely.Geometry] = [region.boundary]
+    for _ in range(_ATTEMPTS):
+        # Several places are tried for each outline, or small ones would crowd out the large.
+        outline_m = _draw_outline(rng) * rng.uniform(*areas.diameter_m) / 2
+        outlines_m = outline_m + rng.uniform(*box_m, size=(8, 1, 2))
+        polygons = np.asarray(shapely.polygons(outlines_m))
+        for index in np.flatnonzero(shapely.contains(region, polygons)):
+            if not shapely.dwithin(polygons[index], taken, clearance_m).any():
+                kind = areas.kinds[rng.integers(len(areas.kinds))]
+                wet_ratio = float(np.exp(rng.uniform(*np.log(areas.wet_conductance_ratio))))
+                placed.append(Area(kind, outlines_m[index], 0.0 if kind == "void" else wet_ratio))
+                taken.append(polygons[index])
+                break
+        if len(placed) == count:
+            break
+    if not placed:
+        raise RigError("damage.areas.diameter_m: no area of this size finds room on the specimen")
+    return tuple(placed)
+
+
+def _draw_outline(rng: np.random.Generator) -> FloatArray:
+    """A smooth blob or a polygon, about 1 in radius, stretched and turned."""
+    if rng.random() < 0.5:
+        angle = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        order = np.arange(2, 6)[:, None]
+        ripples = (
+            rng.normal(size=(4, 1)) / order * np.cos(order * angle + rng.uniform(0, 7, (4, 1)))
+        )
+        radius = np.exp(rng.uniform(0, 0.4) * ripples.sum(axis=0))
+    else:
+        corners = rng.integers(3, 9)
+        angle = (np.arange(corners) + rng.uniform(-0.25, 0.25, corners)) * 2 * np.pi / corners
+        radius = np.exp(rng.uniform(0, 0.35) * rng.normal(size=corners))
+    points = (
+        radius / radius.max() * (np.cos(angle) + 1j * np.sin(angle) * min(1, rng.uniform(0.3, 1.4)))
+    )
+    points *= np.exp(1j * rng.uniform(0, 2 * np.pi))
+    return np.column_stack([points.real, points.imag])

@@ -1,0 +1,1 @@
+"""The complete electrode model, and classical difference imaging."""

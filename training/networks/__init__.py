@@ -1,0 +1,1 @@
+"""Our networks and the papers', one a file."""

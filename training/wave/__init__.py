@@ -1,0 +1,1 @@
+"""The dynamic lattice, and classical imaging with elastic waves."""
