@@ -70,6 +70,8 @@ class ErtNoise(Table):
 
 class ErtSimulation(Table):
     nodes: Annotated[Count, Field(ge=100)] = 5000
+    """The triangles' corners. Quadratic elements add a node on each side."""
+    elements: Literal["linear", "quadratic"] = "linear"
 
 
 class ErtRig(BaseRig):
