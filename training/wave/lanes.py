@@ -1,0 +1,79 @@
+# mypy: allow-untyped-defs, allow-untyped-calls
+"""A vector of 16 floats for numba, whose own vectoriser can't follow a lattice's indices.
+
+LLVM makes each operation one AVX-512 instruction, or several narrower ones on other processors.
+"""
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Lanes(types.Type):
+    def __init__(self):
+        super().__init__(name="Lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager, kind):
+        super().__init__(manager, kind, _VECTOR)
+
+
+_lanes = _Lanes()
+
+
+def _address(context, builder, signature, args):
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [index], source_etype=_VECTOR)
+
+
+@intrinsic
+def load(_, array, index):
+    """The index-th vector of a contiguous float32 array."""
+
+    def emit(context, builder, signature, args):
+        return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
+
+    return _lanes(array, index), emit
+
+
+@intrinsic
+def store(_, array, index, value):
+    def emit(context, builder, signature, args):
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.none(array, index, _lanes), emit
+
+
+@intrinsic
+def spread(_, value):
+    """The same number in every lane."""
+
+    def emit(context, builder, signature, args):
+        single = builder.insert_element(_VECTOR(ir.Undefined), args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.float32), emit
+
+
+@intrinsic
+def multiply_add(_, a, b, c):
+    """a × b + c"""
+
+    def emit(context, builder, signature, args):
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        name = f"llvm.fmuladd.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return _lanes(_lanes, _lanes, _lanes), emit
+
+
+@intrinsic
+def subtract(_, a, b):
+    return _lanes(_lanes, _lanes), lambda context, builder, signature, args: builder.fsub(*args)

@@ -1,0 +1,91 @@
+"""Puts sources and receivers at their exact positions, between the particles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from app.arrays import BoolArray, FloatArray, IntArray
+from app.rigs.specimen import Specimen
+from training.wave.cutting import Cut, crosses
+from training.wave.lattice import Lattice
+
+_NEIGHBOURS = 12
+# In spacings: the width of the fit's Gaussian window, and the furthest that it may extrapolate.
+_WINDOW = 0.8
+_REACH = 1.5
+# Damps the slopes and curvatures that the particles on one side of a crack can't determine.
+_RIDGE = np.diag([0, 1e-3, 1e-3, 3e-3, 3e-3, 3e-3])
+
+
+@dataclass(frozen=True)
+class Stencils:
+    """A point moves as this weighted sum of particles, and shares a force among them likewise."""
+
+    nodes: IntArray
+    """Shape [point, neighbour]."""
+    weights: FloatArray
+    """Shape [point, neighbour]."""
+
+    def matrix(self, nodes: int) -> sparse.csr_array:
+        """Shape [point, node]."""
+        first = np.arange(len(self.nodes) + 1) * self.nodes.shape[1]
+        return sparse.csr_array(
+            (self.weights.ravel(), self.nodes.ravel(), first), shape=(len(self.nodes), nodes)
+        )
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Points on a lattice. Each follows a quadratic, fitted to the particles that it can see.
+
+    Linear interpolation would lose a tenth of a wave five spacings long.
+    """
+
+    lattice: Lattice
+    specimen: Specimen
+    points_m: FloatArray
+    """Shape [point, (x, y)]."""
+
+    @cached_property
+    def _nearest(self) -> IntArray:
+        tree = KDTree(self.lattice.nodes_m, balanced_tree=False)
+        return np.asarray(tree.query(self.points_m, _NEIGHBOURS)[1])
+
+    @cached_property
+    def _in_sight(self) -> BoolArray:
+        """Neighbours that lie across no notch or hole."""
+        ends_m = np.broadcast_arrays(self.points_m[:, None], self.lattice.nodes_m[self._nearest])
+        material = self.specimen.region.buffer(2 * self.specimen.edge_tolerance_m)
+        shapely.prepare(material)
+        return np.asarray(shapely.covers(material, shapely.linestrings(np.stack(ends_m, axis=2))))
+
+    def stencils(self, cut: Cut) -> Stencils:
+        """A point follows its own side of a crack, or the nearest particle if it is in a void."""
+        nodes, nodes_m = self._nearest.copy(), self.lattice.nodes_m
+        offsets = (nodes_m[nodes] - self.points_m[:, None]) / self.lattice.spacing_m
+        usable = self._in_sight & cut.alive[nodes]
+        for line_m in cut.lines_m:
+            usable &= ~crosses(self.points_m[:, None], nodes_m[nodes], line_m)
+        found = (usable & (np.linalg.norm(offsets, axis=2) < _REACH)).any(axis=1)
+        weights = np.zeros(nodes.shape)
+        weights[found] = _fit(offsets[found], usable[found])
+        for lost in np.flatnonzero(~found):
+            distance_m = np.linalg.norm(nodes_m - self.points_m[lost], axis=1)
+            hidden = sum(crosses(self.points_m[lost], nodes_m, line_m) for line_m in cut.lines_m)
+            nodes[lost, 0] = np.lexsort((distance_m, hidden + 0 * distance_m, ~cut.alive))[0]
+            weights[lost, 0] = 1
+        return Stencils(nodes, weights)
+
+
+def _fit(offsets: FloatArray, usable: BoolArray) -> FloatArray:
+    """Moving least squares: weights that give the value at the origin. They add up to 1."""
+    x, y = offsets[..., 0], offsets[..., 1]
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=2)
+    window = usable * np.exp(-(x * x + y * y) / _WINDOW**2)
+    weighted = terms * (window / window.sum(axis=1, keepdims=True))[..., None]
+    inverse = np.linalg.inv(weighted.mT @ terms + _RIDGE)
+    return np.asarray((weighted @ inverse[..., :1])[..., 0])
