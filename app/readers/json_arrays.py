@@ -1,0 +1,95 @@
+"""Nested JSON arrays of numbers, read in two ways that give the same values.
+
+`parse_array` makes no Python object for a number, and gives up on anything irregular.
+`convert_lists` is ten times slower, and names the element that is wrong.
+"""
+
+import json
+import math
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import simdjson
+
+from app.arrays import FloatArray
+from app.errors import InvalidInput
+from app.readers.contents import MAX_AXES, element_name
+
+_NUMBERS_AND_SPACE = b"0123456789+-.eE \t\r\n"
+_MISSING_TOKENS = (b"null", b"NaN")
+
+
+def parse_array(text: bytes) -> FloatArray:
+    """Raises ValueError unless `text` is a rectangular array of numbers, nulls and NaNs."""
+    skeleton = text.translate(None, _NUMBERS_AND_SPACE)
+    for token in _MISSING_TOKENS:
+        if token[:1] in skeleton:
+            # The spaces keep the zero from joining digits beside it into a valid number.
+            text, skeleton = text.replace(token, b" 0 "), skeleton.replace(token, b"?")
+    array = simdjson.Parser().parse(text)
+    assert isinstance(array, simdjson.Array)
+    try:
+        values = np.frombuffer(array.as_buffer(of_type="d"))
+    except TypeError as error:
+        raise ValueError("not only numbers") from error
+    shape = _leading_shape(array)
+    # The buffer is flat whatever the nesting, so brackets and commas must prove the shape.
+    if not 0 < values.size == math.prod(shape) or skeleton.replace(b"?", b"") != _skeleton(shape):
+        raise ValueError("not rectangular")
+    if b"?" in skeleton:
+        marks = np.flatnonzero(np.frombuffer(skeleton.translate(None, b"[]"), "u1") == ord("?"))
+        commas_before = marks - np.arange(len(marks))
+        values = values.copy()
+        values[commas_before] = np.nan
+    return values.reshape(shape)
+
+
+def convert_lists(name: str, lists: list[Any]) -> FloatArray:
+    """Lists of floats and None as an array, checked one depth at a time."""
+    shape = _leading_shape(lists)
+    items = lists
+    for depth, size in enumerate(shape[1:], start=1):
+        for position, item in enumerate(items):
+            if not isinstance(item, list) or len(item) != size:
+                raise InvalidInput(
+                    f"{_name_at(name, position, shape[:depth])}: expected an array of {size}, "
+                    f"like {element_name(name, [0] * depth)}, got {describe(item)}."
+                )
+        items = list(chain.from_iterable(items))
+    for position, item in enumerate(items):
+        if not (item is None or isinstance(item, float | int)) or isinstance(item, bool):
+            where = _name_at(name, position, shape)
+            raise InvalidInput(f"{where}: expected a number or null, got {describe(item)}.")
+    return np.array(items, dtype=np.float64).reshape(shape)
+
+
+def describe(value: object) -> str:
+    """A short account of a JSON value, for a message."""
+    if isinstance(value, list | np.ndarray):
+        return f"an array of {len(value)}"
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, str):
+        return f"the text {json.dumps(value[:40])}"
+    return json.dumps(value)
+
+
+def _leading_shape(array: object) -> tuple[int, ...]:
+    """The shape that the array has if all its elements are like the first."""
+    shape: list[int] = []
+    while isinstance(array, list | simdjson.Array) and len(shape) < MAX_AXES:
+        shape.append(len(array))
+        array = array[0] if len(array) else None
+    return tuple(shape)
+
+
+def _skeleton(shape: tuple[int, ...]) -> bytes:
+    text = b""
+    for size in reversed(shape):
+        text = b"[" + (text + b",") * (size - 1) + text + b"]"
+    return text
+
+
+def _name_at(name: str, position: int, shape: tuple[int, ...]) -> str:
+    return element_name(name, map(int, np.unravel_index(position, shape)))

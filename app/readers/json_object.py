@@ -1,0 +1,99 @@
+"""A JSON object of named arrays and parameters. A missing reading is null or NaN."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from app.arrays import FloatArray
+from app.errors import InvalidInput, Unreadable
+from app.readers.contents import Contents
+from app.readers.json_arrays import convert_lists, describe, parse_array
+
+# Text, or all that lies between an opening bracket and the next text. Neither backtracks.
+_TEXT_OR_ARRAY = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|\[[^"]*+')
+_MOST_TEXTS_AND_ARRAYS = 64
+_UNFINISHED_TOKEN = re.compile(r"[\w.+-]*\s*")
+
+
+def read_json(body: bytes) -> Contents:
+    try:
+        members = _read_quickly(body)
+    except (ValueError, RecursionError):
+        members = _read_carefully(body)
+    arrays = {key: value for key, value in members.items() if isinstance(value, np.ndarray)}
+    fields = {key: value for key, value in members.items() if key not in arrays}
+    return Contents(arrays, fields={key: v for key, v in fields.items() if v is not None})
+
+
+def _read_quickly(body: bytes) -> dict[str, Any]:
+    """Parses the arrays apart, and then the small object that is left, with [n] in their place."""
+    arrays: list[FloatArray] = []
+
+    def set_aside(match: re.Match[bytes]) -> bytes:
+        start, end = match.span()
+        if body[start] != ord("["):
+            return match[0]
+        close = body.rindex(b"]", start, end) + 1
+        arrays.append(parse_array(body[start:close]))
+        return b"[%d]%b" % (len(arrays) - 1, body[close:end])
+
+    rest, count = _TEXT_OR_ARRAY.subn(set_aside, body, _MOST_TEXTS_AND_ARRAYS)
+    if count == _MOST_TEXTS_AND_ARRAYS:
+        raise ValueError("more members than a measurement has")
+    members = json.loads(rest.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+    if not isinstance(members, dict):
+        raise ValueError("not an object")
+    return {key: arrays[v[0]] if isinstance(v, list) else v for key, v in members.items()}
+
+
+def _read_carefully(body: bytes) -> dict[str, Any]:
+    try:
+        members = json.loads(body, object_pairs_hook=_without_repeats, parse_int=_integer)
+    except json.JSONDecodeError as error:
+        raise Unreadable(_explain(error)) from error
+    except UnicodeDecodeError as error:
+        raise Unreadable(f"Expected JSON in UTF-8, got other bytes: {error}.") from error
+    except RecursionError as error:
+        raise InvalidInput("Expected arrays of readings, got JSON nested too deeply.") from error
+    if not isinstance(members, dict):
+        raise InvalidInput(
+            'Expected a JSON object, such as {"signals": [...]} or {"delta_v": [...]}, '
+            f"got {describe(members)}."
+        )
+    return {
+        key: convert_lists(f"{key:.40}", value) if isinstance(value, list) else value
+        for key, value in members.items()
+    }
+
+
+def _integer(digits: str) -> int | float:
+    """An integer too long for 64 bits becomes a float, at worst an infinite one."""
+    return int(digits) if len(digits) < 19 else float(digits)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, count)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidInput(f"Expected each key once, got {key!r:.40} {count} times.")
+    return members
+
+
+def _explain(error: json.JSONDecodeError) -> str:
+    ends_early = error.msg.startswith("Unterminated") or (
+        error.doc.lstrip().startswith(("{", "["))
+        and error.msg != "Extra data"
+        and _UNFINISHED_TOKEN.fullmatch(error.doc, error.pos)
+    )
+    if ends_early:
+        return (
+            "Expected a complete JSON object, got one that is cut off after "
+            f"{len(error.doc)} characters."
+        )
+    return (
+        f"Expected JSON, got {error.doc[error.pos : error.pos + 20]!r} at line {error.lineno}, "
+        f"column {error.colno}: {error.msg}."
+    )
