@@ -1,0 +1,1 @@
+"""What is stored: structures, their baselines and their history, each with its tables."""

@@ -1,0 +1,84 @@
+import multiprocessing
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import select
+from sqlalchemy.exc import StatementError
+
+from app.errors import Conflict, StartError
+from app.monitoring.database import Database
+from app.monitoring.structures import claim_structure, find_structure, structures
+from app.monitoring.tables import metadata
+
+
+def test_migrations_match_the_tables(database):
+    with database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_sqlite_commits_reach_the_disk(database):
+    with database.reading() as connection:
+        settings = [
+            connection.exec_driver_sql(f"PRAGMA {name}").scalar()
+            for name in ("journal_mode", "synchronous", "foreign_keys")
+        ]
+    assert settings == ["wal", 2, 1]  # 2 is FULL.
+
+
+def test_a_failed_transaction_leaves_nothing(database):
+    with pytest.raises(Conflict), database.writing() as connection:
+        claim_structure(connection, "girder", "ert", "one")
+        claim_structure(connection, "girder", "ert", "another")
+    with database.reading() as connection:
+        assert find_structure(connection, "girder") is None
+
+
+def test_times_come_back_as_the_same_instant_and_need_a_zone(database):
+    time = datetime(2027, 1, 2, 0, 30, 0, 5, tzinfo=timezone(timedelta(hours=2)))
+    with database.writing() as connection:
+        connection.execute(structures.insert(), {"name": "a", "created_at": time})
+        stored = connection.scalar(select(structures.c.created_at).filter_by(name="a"))
+        assert (stored, stored.tzinfo) == (time, UTC)
+        with pytest.raises(StatementError, match="no time zone"):
+            naive = time.replace(tzinfo=None)
+            connection.execute(structures.insert(), {"name": "b", "created_at": naive})
+
+
+def migrate_together(url, barrier):
+    barrier.wait()
+    Database(url).migrate()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_processes_can_migrate_a_new_database_at_once(tmp_path):
+    fork = multiprocessing.get_context("fork")
+    url, barrier = f"sqlite:///{tmp_path}/fissura.sqlite", fork.Barrier(4)
+    processes = [fork.Process(target=migrate_together, args=(url, barrier)) for _ in range(4)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert [process.exitcode for process in processes] == [0] * 4
+
+
+def test_a_database_from_a_newer_release_is_refused(database):
+    with database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StartError, match=r"newer release.*9999"):
+        database.migrate()
+
+
+@pytest.mark.parametrize("url", ["fissura.sqlite", "sqlite://", "mysql://host/fissura"])
+def test_a_url_that_cannot_be_used_names_its_setting(url):
+    with pytest.raises(StartError, match="FISSURA_DATABASE_URL"):
+        Database(url)
+
+
+def test_a_file_that_is_no_database_is_left_alone(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("notes\n" * 100)
+    with pytest.raises(StartError, match="not a database"):
+        Database(f"sqlite:///{path}").migrate()
+    assert path.read_text() == "notes\n" * 100
