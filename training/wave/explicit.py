@@ -98,7 +98,7 @@ class ExplicitSolver:
         groups = [(self._bordering(shot), shot.cut.whole) for shot in shots]
         lanes = np.arange(len(shots), dtype=np.uint32).repeat([len(nodes) for nodes, _ in groups])
         force_n = self.timeline.force_n
-        unit_m = self._yield_m_n.max() * np.abs(force_n).max()
+        unit_m = self._yield_m_n.max() * (np.abs(force_n).max() or 1.0)
         pushes = [
             Stencils(
                 shot.source.nodes.repeat(2, axis=0),
