@@ -36,7 +36,7 @@ class Mesh:
     def areas_m2(self) -> FloatArray:
         """Shape [triangle]."""
         x, y = self.nodes_m[:, 0][self.triangles.T], self.nodes_m[:, 1][self.triangles.T]
-        return np.asarray((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])) / 2
+        return np.asarray(((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])) / 2)
 
     @cached_property
     def centroids_m(self) -> FloatArray:

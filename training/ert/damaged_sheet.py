@@ -25,15 +25,19 @@ class DamagedSheet:
     def links(self, damage: Damage) -> FloatArray:
         """Shape [element, pair]: each link's conductance over the intact sheet's."""
         links = self._elements.links.copy()
-        if damage.cracks:
-            self._cut(links, damage.cracks)
-        # A crack wider than the band of triangles that it crosses is a void as well.
-        wide = [_as_void(c) for c in damage.cracks if c.width_m > self._cutter.spacing_m]
-        for area in (*damage.areas, *wide):
+        cracks, areas = list(damage.cracks), list(damage.areas)
+        for index, crack in enumerate(cracks):
+            # The band of crossed triangles can't hold a wider crack, so a void takes its width.
+            if crack.width_m > self._cutter.spacing_m:
+                cracks[index] = Crack(crack.points_m)
+                areas.append(_as_void(crack))
+        if cracks:
+            self._cut(links, cracks)
+        for area in areas:
             self._cover(links, area)
         return links
 
-    def _cut(self, links: FloatArray, cracks: tuple[Crack, ...]) -> None:
+    def _cut(self, links: FloatArray, cracks: list[Crack]) -> None:
         """A quadratic element that a crack crosses is replaced by its four linear pieces."""
         shape = self._elements.shape
         piece_links, pieces = self._cutter.cut(cracks)

@@ -129,7 +129,7 @@ def _homes(model: ElectrodeModel, leaves: IntArray) -> IntArray:
         np.maximum.at(highest, ends, leaves)
     home = lowest >> (_depth_of(lowest ^ highest) + 1)
     home[-model.electrode_count :] = 0
-    return home
+    return np.asarray(home)
 
 
 @njit(cache=True)

@@ -46,8 +46,8 @@ def draw_specimen(rig: ErtRig, rng: np.random.Generator) -> ErtSpecimen:
     """A specimen from the rig's ranges, on a mesh of its own."""
     model = _model(rig, rng.normal(0, rig.electrodes.position_error_m, len(rig.sensors_m)), rng)
     sheet_s = _draw_sheet_s(rig.material, model.elements.mesh.centroids_m, rng)
-    log_range = np.log(rig.electrodes.contact_resistance_sheets)
-    contact_sheets = np.exp(rng.uniform(*log_range, size=model.electrode_count))
+    lowest, highest = np.log(rig.electrodes.contact_resistance_sheets)
+    contact_sheets = np.exp(rng.uniform(lowest, highest, size=model.electrode_count))
     return ErtSpecimen(model, sheet_s, sheet_s.mean() / contact_sheets)
 
 
@@ -77,7 +77,7 @@ def _model(rig: ErtRig, error_m: FloatArray, rng: np.random.Generator) -> Electr
     # The current crowds at an electrode's ends, so even the narrowest gets two edges.
     marks_m = along_m[:, None] + np.array([-0.5, 0, 0.5]) * width_m
     required_m = [points_along(ring, marks_m[ring_of == i].ravel()) for i, ring in enumerate(rings)]
-    mesh = _draw_mesh(region, rig.simulation.nodes, np.vstack(required_m), rng)
+    mesh = draw_mesh(region, rig.simulation.nodes, np.vstack(required_m), rng)
 
     triangle, side = mesh.boundary_sides.T
     middles_m = mesh.nodes_m[mesh.triangles[triangle[:, None], SIDES[side]]].mean(axis=1)
@@ -98,7 +98,7 @@ def _apart_m(
     return np.where(rows[0][:, None] == columns[0], np.minimum(ahead_m, length_m - ahead_m), np.inf)
 
 
-def _draw_mesh(
+def draw_mesh(
     region: shapely.Polygon, nodes: int, required_m: FloatArray, rng: np.random.Generator
 ) -> Mesh:
     """About this many nodes, on a triangular lattice that is turned, shifted and jittered."""
