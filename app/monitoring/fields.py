@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator
 from app.monitoring.structures import MAX_NAME_LENGTH
 
 # In a URL's query an unescaped plus arrives as a space, which can mean nothing else there.
-_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(Z|[-+ ]\d\d:[0-5]\d)")
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(Z|[-+ ]\d\d:?[0-5]\d)")
 _CONTROLS_AND_LINE_BREAKS = {"Cc", "Cs", "Zl", "Zp"}
 
 
@@ -27,7 +27,7 @@ def _instant(value: object) -> datetime:
 
 def _structure_name(text: str) -> str:
     """A name is one segment of a URL's path, and one line of a table."""
-    name = unicodedata.normalize("NFC", text)
+    name = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     if not 1 <= len(name) <= MAX_NAME_LENGTH:
         raise ValueError(f"expected a name of 1 to {MAX_NAME_LENGTH} characters")
     if "/" in name or name in (".", ".."):

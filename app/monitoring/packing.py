@@ -24,6 +24,7 @@ def unpack(packed: bytes) -> NDArray[Any]:
     header, _, frame = packed.partition(b"\n")
     dtype, shape = orjson.loads(header)
     planes = np.frombuffer(zstandard.decompress(frame), np.uint8)
-    values = np.stack(list(planes.reshape(np.dtype(dtype).itemsize, -1)), axis=1).view(dtype)
+    interleaved = np.stack(list(planes.reshape(np.dtype(dtype).itemsize, -1)), axis=1)
+    values: NDArray[Any] = interleaved.view(dtype)
     values.flags.writeable = False
     return values.reshape(shape)

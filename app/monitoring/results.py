@@ -60,7 +60,7 @@ results = Table(
 
 _GET = (
     select(
-        results.c["summary_json", "packed_maps"], model_versions.c["name", "version", "rig_json"]
+        *results.c["summary_json", "packed_maps"], *model_versions.c["name", "version", "rig_json"]
     )
     .join_from(results, model_versions)
     .where(results.c.uuid == bindparam("uuid"))

@@ -1,13 +1,12 @@
 """Picks the reader for a body."""
 
-import codecs
 from collections.abc import Callable
 
 from numpy.lib.format import MAGIC_PREFIX
 
 from app.errors import Unreadable, UnsupportedFormat
 from app.readers.contents import Contents
-from app.readers.json_object import read_json
+from app.readers.json_object import opens_an_object, read_json
 from app.readers.npy import read_npy
 
 JSON = "application/json"
@@ -37,4 +36,4 @@ def read_contents(body: bytes, content_type: str = "") -> Contents:
 def _apparent_type(body: bytes) -> str | None:
     if body.startswith(MAGIC_PREFIX):
         return NPY
-    return JSON if body[:256].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{") else None
+    return JSON if opens_an_object(body) else None

@@ -1,5 +1,6 @@
 """A JSON object of named arrays and parameters. A missing reading is null or NaN."""
 
+import codecs
 import json
 import re
 from collections import Counter
@@ -15,10 +16,15 @@ from app.readers.json_arrays import convert_lists, describe, parse_array
 # Text, or all that lies between an opening bracket and the next text. Neither backtracks.
 _TEXT_OR_ARRAY = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|\[[^"]*+')
 _MOST_TEXTS_AND_ARRAYS = 64
-_UNFINISHED_TOKEN = re.compile(r"[\w.+-]*\s*")
+
+
+def opens_an_object(body: bytes) -> bool:
+    return body[:256].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
 
 
 def read_json(body: bytes) -> Contents:
+    if opens_an_object(body) and body.rfind(b"}") < 0:
+        raise Unreadable(f"Expected a whole JSON object, got one cut off after {len(body)} bytes.")
     try:
         members = _read_quickly(body)
     except (ValueError, RecursionError):
@@ -53,7 +59,10 @@ def _read_carefully(body: bytes) -> dict[str, Any]:
     try:
         members = json.loads(body, object_pairs_hook=_without_repeats, parse_int=_integer)
     except json.JSONDecodeError as error:
-        raise Unreadable(_explain(error)) from error
+        raise Unreadable(
+            f"Expected JSON, got {error.doc[error.pos : error.pos + 20]!r} at line "
+            f"{error.lineno}, column {error.colno}: {error.msg}."
+        ) from error
     except UnicodeDecodeError as error:
         raise Unreadable(f"Expected JSON in UTF-8, got other bytes: {error}.") from error
     except RecursionError as error:
@@ -80,20 +89,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(key, count)] = Counter(key for key, _ in pairs).most_common(1)
         raise InvalidInput(f"Expected each key once, got {key!r:.40} {count} times.")
     return members
-
-
-def _explain(error: json.JSONDecodeError) -> str:
-    ends_early = error.msg.startswith("Unterminated") or (
-        error.doc.lstrip().startswith(("{", "["))
-        and error.msg != "Extra data"
-        and _UNFINISHED_TOKEN.fullmatch(error.doc, error.pos)
-    )
-    if ends_early:
-        return (
-            "Expected a complete JSON object, got one that is cut off after "
-            f"{len(error.doc)} characters."
-        )
-    return (
-        f"Expected JSON, got {error.doc[error.pos : error.pos + 20]!r} at line {error.lineno}, "
-        f"column {error.colno}: {error.msg}."
-    )

@@ -78,7 +78,7 @@ def _as_floats(name: str, values: NumberArray, quantity: Quantity) -> FloatArray
     """Voltages become float64, since a small difference of them matters. Signals lose nothing."""
     narrow = quantity == "signals" and np.can_cast(values.dtype, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
-        floats = np.ascontiguousarray(values, dtype=np.float32 if narrow else np.float64)
+        floats: FloatArray = np.ascontiguousarray(values, "float32" if narrow else "float64")
         beyond = np.abs(floats) > _LARGEST
     if beyond.any():
         index = np.argwhere(beyond)[0]

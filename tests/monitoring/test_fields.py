@@ -16,6 +16,7 @@ structure_name = TypeAdapter(StructureName).validate_python
         "2027-01-02t10:00:00.000000001z",
         "2027-01-02 04:30:00-05:30",
         "2027-01-02T12:00:00+02:00",
+        "2027-01-02T12:00:00+0200",
         "2027-01-02T12:00:00 02:00",
     ],
 )
@@ -49,5 +50,5 @@ def test_what_is_no_name(value):
         structure_name(value)
 
 
-def test_names_that_differ_only_in_how_an_accent_is_coded_are_one():
-    assert structure_name("Bru\u0308cke") == "Br\u00fccke"
+def test_names_that_differ_only_in_how_an_accent_or_a_space_is_coded_are_one():
+    assert structure_name("Bru\u0308cke\u00a07") == "Br\u00fccke 7"

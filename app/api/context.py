@@ -1,0 +1,69 @@
+"""What routes share: the service, the threads that call it, and the reading of a post."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from anyio import CapacityLimiter
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from app.api.metrics import Metrics
+from app.errors import TooLarge, Unreadable, UnsupportedFormat
+from app.posts import Post
+from app.service import Service
+
+
+def _post_threads() -> CapacityLimiter:
+    """One a core, and two more to work while others wait for the disk."""
+    return CapacityLimiter(min(os.cpu_count() or 1, 8) + 2)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Posts and pictures have threads of their own, so that neither holds up a query."""
+
+    service: Service
+    metrics: Metrics
+    max_body_bytes: int
+    post_threads: CapacityLimiter = field(default_factory=_post_threads)
+    # matplotlib's fonts are not safe to share between threads.
+    picture_thread: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(1))
+
+
+def context_of(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+async def receive_post(request: Request, **in_path: str) -> Post:
+    received_at = datetime.now(UTC)
+    # One source a pair, so that a repeated parameter is checked against itself.
+    in_query = [{key: value} for key, value in request.query_params.multi_items()]
+    with request.state.watch.stage("receive"):
+        body = await _receive_body(request, context_of(request).max_body_bytes)
+    return Post(body, request.headers.get("content-type", ""), (in_path, *in_query), received_at)
+
+
+async def _receive_body(request: Request, limit_bytes: int) -> bytes:
+    encoding = request.headers.get("content-encoding", "identity")
+    if encoding.lower() != "identity":
+        raise UnsupportedFormat(f"Expected no Content-Encoding, got {encoding:.40}.")
+    _require_within(int(request.headers.get("content-length", 0)), limit_bytes)
+    chunks, size = [], 0
+    try:
+        async for chunk in request.stream():
+            size += len(chunk)
+            _require_within(size, limit_bytes)
+            chunks.append(chunk)
+    except ClientDisconnect as error:
+        raise Unreadable(f"Expected a whole body, got one cut off after {size} bytes.") from error
+    return b"".join(chunks)
+
+
+def _require_within(size_bytes: int, limit_bytes: int) -> None:
+    if size_bytes > limit_bytes:
+        raise TooLarge(
+            f"Expected a body of at most {limit_bytes} bytes (FISSURA_MAX_BODY_BYTES), "
+            f"got {size_bytes} or more."
+        )

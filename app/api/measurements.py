@@ -1,0 +1,57 @@
+"""Routes that take a measurement."""
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+
+from app.api import schemas
+from app.api.context import context_of, receive_post
+from app.inference.measurement import Method
+from app.monitoring.results import Receipt
+from app.readers.formats import JSON
+
+router = APIRouter(tags=["measurements"])
+
+
+@router.post(
+    "/predict/wave",
+    response_model=schemas.Result,
+    openapi_extra=schemas.post_schema(schemas.WaveBody),
+)
+async def predict_wave(request: Request) -> Response:
+    """Maps the cracks in a record of elastic waves, and stores the result."""
+    return await _predict(request, "wave")
+
+
+@router.post(
+    "/predict/ert",
+    response_model=schemas.Result,
+    openapi_extra=schemas.post_schema(schemas.DifferenceBody, schemas.VoltagesBody),
+)
+async def predict_ert(request: Request) -> Response:
+    """Maps the damage in a set of ERT readings, and stores the result."""
+    return await _predict(request, "ert")
+
+
+@router.post(
+    "/structures/{name}/baselines",
+    openapi_extra=schemas.post_schema(
+        schemas.ErtBaselineBody, schemas.WaveBaselineBody, without="structure"
+    ),
+)
+async def add_baseline(request: Request, name: str) -> Receipt:
+    """Stores the sound structure's signals or voltages. They apply from `measured_at` on."""
+    context, post = context_of(request), await receive_post(request, structure=name)
+    return await to_thread.run_sync(
+        context.service.add_baseline, post, request.state.watch, limiter=context.post_threads
+    )
+
+
+async def _predict(request: Request, method: Method) -> Response:
+    context, post, watch = context_of(request), await receive_post(request), request.state.watch
+
+    def answer() -> bytes:
+        result = context.service.predict(method, post, watch)
+        with watch.stage("reply"):
+            return result.to_json()
+
+    return Response(await to_thread.run_sync(answer, limiter=context.post_threads), media_type=JSON)

@@ -1,0 +1,76 @@
+"""Every error as an RFC 9457 problem document."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from sqlalchemy import exc as database_errors
+from starlette.exceptions import HTTPException
+
+from app import errors
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUS: dict[type[Exception], int] = {
+    errors.Unreadable: 400,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.UnsupportedFormat: 415,
+    errors.InvalidInput: 422,
+    errors.Unavailable: 503,
+}
+_logger = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="What was expected, and what came.")
+
+
+def answer_errors_with_problems(app: FastAPI) -> None:
+    app.exception_handler(errors.Refusal)(_refusal)
+    app.exception_handler(RequestValidationError)(_invalid_parameter)
+    app.exception_handler(HTTPException)(_no_such_route)
+    app.exception_handler(database_errors.OperationalError)(_database_failure)
+    app.exception_handler(database_errors.TimeoutError)(_database_failure)
+    app.exception_handler(Exception)(_own_fault)
+
+
+def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    # A message may quote a lone surrogate from a JSON body, which has no UTF-8.
+    detail = detail.encode(errors="backslashreplace").decode()
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    headers = {"Retry-After": "5"} if status == 503 else headers
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+async def _refusal(request: Request, error: errors.Refusal) -> Response:
+    return _problem(_STATUS[type(error)], str(error))
+
+
+async def _invalid_parameter(request: Request, error: RequestValidationError) -> Response:
+    route = request.scope["route"]
+    operation = request.app.openapi()["paths"][route.path][request.method.lower()]
+    known = [each["name"] for each in operation["parameters"] if each["in"] == "query"]
+    return _problem(422, errors.explain_fields(error.errors(), known))
+
+
+async def _no_such_route(request: Request, error: HTTPException) -> Response:
+    allowed = (error.headers or {}).get("Allow", "a route that /docs lists")
+    detail = f"Expected {allowed}, got {request.method} {request.scope['path']:.200}."
+    return _problem(error.status_code, detail, error.headers)
+
+
+async def _database_failure(request: Request, error: Exception) -> Response:
+    _logger.error("The database failed: %s", error)
+    return _problem(503, "The database failed. Send the request again.")
+
+
+async def _own_fault(request: Request, error: Exception) -> Response:
+    return _problem(500, "The server failed, and its log says why.")

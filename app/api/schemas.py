@@ -1,0 +1,103 @@
+"""Requests and replies as /docs shows them. Readers parse bodies, far faster than these could."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from app.api import problems
+from app.inference.bundle import Card
+from app.inference.catalog import RefusedBundle
+from app.inference.measurement import Method
+from app.monitoring.results import Summary
+from app.posts import Parameters
+from app.readers.formats import JSON, NPY
+
+Readings = list[float | None]
+Signals = list[list[list[float | None]]]
+
+
+class WaveBody(Parameters):
+    signals: Signals = Field(description="[receiver][sample][component]. Null is missing.")
+    baseline: Signals | None = Field(default=None, description="The intact specimen's signals.")
+
+
+class DifferenceBody(Parameters):
+    delta_v: Readings = Field(description="The voltages minus the baseline, in volts.")
+
+
+class VoltagesBody(Parameters):
+    voltages: Readings = Field(description="In volts, in the rig's order. Null is missing.")
+    baseline: Readings | None = Field(default=None, description="By default, a stored one.")
+
+
+class WaveBaselineBody(Parameters):
+    signals: Signals
+
+
+class ErtBaselineBody(Parameters):
+    voltages: Readings
+
+
+class Map(BaseModel):
+    x_m: list[float] = Field(description="Cell centres, ascending.")
+    y_m: list[float] = Field(description="Cell centres, ascending.")
+    probability: list[list[float]] = Field(
+        description="[row][column] lies at (x_m[column], y_m[row]). It is 0 off the specimen."
+    )
+    conductive_probability: list[list[float]] = Field(
+        default=[], description="Of wet patches. Only from a rig that looks for areas."
+    )
+
+
+class Result(Summary):
+    """What a model made of a measurement."""
+
+    map: Map | None = Field(description="Null with cannot_assess.")
+
+
+class History(BaseModel):
+    items: list[Summary]
+    next: str | None = Field(description="The next page's cursor, or null on the last page.")
+
+
+class ServedModel(BaseModel):
+    name: str
+    version: str
+    method: Method
+    description: str
+    input_shape: tuple[int, ...]
+    map_shape: tuple[int, int] = Field(description="[rows, columns]")
+    provider: str
+    card: Card
+
+
+class Models(BaseModel):
+    items: list[ServedModel]
+    refused: list[RefusedBundle]
+
+
+class Health(BaseModel):
+    status: Literal["alive", "ready"]
+
+
+def post_schema(*bodies: type[BaseModel], without: str = "") -> dict[str, Any]:
+    """A route's `openapi_extra`: the parameters, and a JSON or .npy body."""
+    fields = Parameters.model_json_schema()["properties"]
+    content = {
+        JSON: {"schema": {"oneOf": [body.model_json_schema() for body in bodies]}},
+        NPY: {"schema": {"type": "string", "format": "binary"}},
+    }
+    parameters = [
+        {"name": name, "in": "query", "schema": schema, "description": schema["description"]}
+        for name, schema in fields.items()
+        if name != without
+    ]
+    return {"parameters": parameters, "requestBody": {"required": True, "content": content}}
+
+
+def problem_responses() -> dict[int | str, dict[str, Any]]:
+    content = {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}
+    return {
+        "4XX": {"description": "The request is refused. Nothing is stored.", "content": content},
+        "503": {"description": "The request may succeed later.", "content": content},
+    }

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from app.inference.bundle import SCREENING_FILE
+from app.shipped import shipped_folder
+
+ERT = "/predict/ert"
+BASELINES = "/structures/panel/baselines"
+
+
+def day(number):
+    return f"2026-03-{number:02}T00:00:00Z"
+
+
+@pytest.fixture
+def sound():
+    """The voltages of a sound ert-shear panel."""
+    with np.load(shipped_folder("models") / "ert-shear" / SCREENING_FILE) as arrays:
+        return arrays["usual_baseline_v"].astype(np.float64)
+
+
+def test_voltages_less_a_stored_baseline_are_the_difference(client, sound, shear):
+    receipt = client.json(BASELINES, {"voltages": sound, "measured_at": day(1)}).json()
+    assert (receipt["structure"], receipt["model"]["name"]) == ("panel", "ert-shear")
+    assert client.get("/structures/panel/history").json()["items"] == []
+    expected = client.npy(ERT, shear).json()
+    for store in ("true", "false"):
+        given = {"structure": "panel", "quantity": "voltages", "store": store}
+        result = client.npy(ERT, sound + shear, **given).json()
+        assert result["baseline"] == {"id": receipt["id"], "measured_at": day(1)}
+        assert result["verdict"] == expected["verdict"]
+        maps = [each["map"]["probability"] for each in (result, expected)]
+        np.testing.assert_allclose(*maps, atol=2e-4)  # Each is rounded to four decimals.
+
+
+def test_a_baseline_applies_from_its_time_on_and_to_its_structure(client, sound, shear):
+    ids = {n: client.npy(BASELINES, sound, measured_at=day(n)).json()["id"] for n in (5, 2)}
+
+    def result(number, structure="panel", **members):
+        body = {"voltages": sound + shear, **members}
+        return client.json(ERT, body, structure=structure, measured_at=day(number)).json()
+
+    assert [result(n)["baseline"]["id"] for n in (2, 4, 5, 6)] == [ids[2], ids[2], ids[5], ids[5]]
+    assert result(6, baseline=sound)["baseline"] == {"id": None, "measured_at": None}
+    for without in (result(1), result(6, "other"), result(6, "unassigned")):
+        assert (without["verdict"], without["baseline"]) == ("cannot_assess", None)
+
+
+def test_a_wave_baseline_is_still_used_after_a_restart(client, start, catalog, examples):
+    record = examples["wave-plate"]
+    receipt = client.npy(BASELINES, record).json()
+    result = start(catalog).npy("/predict/wave", record, structure="panel").json()
+    assert result["baseline"] == {"id": receipt["id"], "measured_at": receipt["measured_at"]}
+
+
+def test_a_baseline_sets_the_structures_model(client, refused, sound, examples):
+    client.npy(BASELINES, sound)
+    tank = examples["ert-tank"]
+    refused(client.npy(ERT, tank, structure="panel", model="ert-tank"), 409, "ert-shear")
+    refused(client.npy(BASELINES, tank, model="ert-tank"), 409, "ert-shear")
+
+
+def test_a_refused_or_trial_baseline_stores_nothing(client, refused, sound, examples):
+    before = client.rows()
+    assert client.npy(BASELINES, sound, store="false").json()["id"] is None
+    refused(client.npy(BASELINES, np.zeros_like(sound)), 422, "baseline")
+    refused(client.npy(BASELINES, np.zeros_like(examples["wave-plate"])), 422, "baseline")
+    refused(client.npy(BASELINES, sound[1:]), 422, "[196]", "[195]")
+    refused(client.npy(BASELINES, sound, quantity="delta_v"), 422, "got delta_v")
+    refused(client.json(BASELINES, {"delta_v": sound}), 422, "signals or voltages")
+    refused(client.npy(BASELINES, sound, structure="other"), 422, "panel and other")
+    refused(client.npy("/structures/unassigned/baselines", sound), 422, "unassigned")
+    refused(client.npy("/structures/%20panel/baselines", sound), 422, "space")
+    assert client.rows() == before
