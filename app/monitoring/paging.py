@@ -49,10 +49,11 @@ def read_page(
         )
     if request.since:
         query = query.where(time >= request.since)
-    if request.until:
-        query = query.where(time < request.until)
-    if request.cursor:
-        query = query.where(tuple_(time, row_id) < _decode(request.cursor))
+    # One upper bound, since an index is entered by one and would be scanned to the other.
+    ends = [(request.until, 0)] if request.until else []
+    ends += [_decode(request.cursor)] if request.cursor else []
+    if ends:
+        query = query.where(tuple_(time, row_id) < min(ends))
     ordered = query.add_columns(time, row_id).order_by(time.desc(), row_id.desc())
     rows = connection.execute(ordered.limit(request.limit + 1)).all()
     page = rows[: request.limit]

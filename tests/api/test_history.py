@@ -49,6 +49,10 @@ def test_since_is_included_and_until_is_not(client, post):
     posted = {number: post(day(number))["id"] for number in (1, 2, 3, 4)}
     page = client.get(f"{HISTORY}?since=2026-03-02T02:00:00+02:00&until={day(4)}").json()
     assert ids(page) == [posted[3], posted[2]]
+    cursor = client.get(HISTORY, params={"limit": 2}).json()["next"]
+    for until, expected in ((4, [posted[2], posted[1]]), (2, [posted[1]])):
+        page = client.get(HISTORY, params={"cursor": cursor, "until": day(until)}).json()
+        assert ids(page) == expected
 
 
 def test_bad_queries(client, post, refused):
