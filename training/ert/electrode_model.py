@@ -107,9 +107,14 @@ class ElectrodeModel:
 
 
 def factorise(matrix: sparse.csc_array) -> SuperLU:
-    """SuperLU at its fastest for a symmetric positive definite matrix."""
+    """SuperLU at its fastest for a sheet's matrix: symmetric, and with small supernodes."""
     return splu(
-        matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        matrix,
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        relax=1,
+        panel_size=4,
+        options={"SymmetricMode": True},
     )
 
 
