@@ -30,21 +30,24 @@ def cut_lattice(lattice: Lattice, specimen: Specimen, damage: Damage) -> Cut:
         shapely.LineString(line_m).buffer(crack.width_m / 2, cap_style="flat")
         for crack, line_m in zip(damage.cracks, lines_m, strict=True)
     ]
-    alive = np.ones(len(lattice.nodes_m), dtype=bool)
+    alive, whole = np.ones(len(lattice.nodes_m), dtype=bool), np.ones(len(lattice.bars), dtype=bool)
     for gap in gaps:
-        near = np.flatnonzero(_in_box(lattice.nodes_m, np.reshape(gap.bounds, (2, 2)), 0.0))
+        near = np.flatnonzero(in_box(lattice.nodes_m, np.reshape(gap.bounds, (2, 2)), 0.0))
         alive[near] &= ~shapely.contains_xy(gap, *lattice.nodes_m[near].T)
-    start, end = lattice.bars.T
-    whole = alive[start] & alive[end]
+    whole[lattice.bars_at(np.flatnonzero(~alive))] = False
     for line_m in lines_m:
-        near = np.flatnonzero(_in_box(lattice.nodes_m, line_m, 3 * lattice.spacing_m)[start])
-        whole[near] &= ~crosses(lattice.nodes_m[start[near]], lattice.nodes_m[end[near]], line_m)
+        bars = lattice.bars_at(
+            np.flatnonzero(in_box(lattice.nodes_m, line_m, 2 * lattice.spacing_m))
+        )
+        start_m, end_m = lattice.nodes_m[lattice.bars[bars].T]
+        whole[bars[crosses(start_m, end_m, line_m)]] = False
     # A particle left in no whole triangle would swing on its last bars at a low, false note.
-    a, b, c = lattice.sides.T
-    broken = np.flatnonzero(~(whole[a] & whole[b] & whole[c]))
-    losses = np.bincount(lattice.triangles[broken].ravel(), minlength=len(alive))
-    alive &= losses < lattice.triangles_at_node
-    return Cut(alive, whole & alive[start] & alive[end], broken, lines_m)
+    flanks = lattice.flanks[np.flatnonzero(~whole)]
+    broken = np.unique(flanks[flanks >= 0])
+    corners, losses = np.unique(lattice.triangles[broken], return_counts=True)
+    loose = corners[losses == lattice.triangles_at_node[corners]]
+    alive[loose] = whole[lattice.bars_at(loose)] = False
+    return Cut(alive, whole, broken, lines_m)
 
 
 def crosses(start_m: FloatArray, end_m: FloatArray, line_m: FloatArray) -> BoolArray:
@@ -63,7 +66,7 @@ def _is_left(point: FloatArray, start: FloatArray, end: FloatArray) -> BoolArray
     return along[..., 0] * across[..., 1] > along[..., 1] * across[..., 0]
 
 
-def _in_box(nodes_m: FloatArray, points_m: FloatArray, margin_m: float) -> BoolArray:
+def in_box(nodes_m: FloatArray, points_m: FloatArray, margin_m: float) -> BoolArray:
     """The nodes within a margin of the points' bounding box."""
     (left, bottom), (right, top) = points_m.min(axis=0) - margin_m, points_m.max(axis=0) + margin_m
     x, y = nodes_m.T

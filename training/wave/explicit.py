@@ -38,7 +38,7 @@ class ExplicitSolver:
     def mass_kg(self) -> FloatArray:
         """The masses that are marched. With them the step is stable, whichever bars are cut."""
         needed_kg = self._ceiling_n_m * (self.timeline.step_s / _COURANT) ** 2
-        return np.maximum(self.plate.mass_kg, needed_kg)
+        return np.asarray(np.maximum(self.plate.mass_kg, needed_kg))
 
     def records(self, damages: Sequence[Damage], source: int) -> FloatArray:
         """Displacement in metres, as float32 [damage, receiver, sample, component]."""

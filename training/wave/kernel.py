@@ -1,3 +1,4 @@
+# mypy: disable-error-code="call-arg, var-annotated"
 """Central differences, compiled, with one damage of the plate in each lane of a vector.
 
 Every lane is first advanced as the intact plate. The few particles that border a lane's damage

@@ -1,7 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls
-"""A vector of 16 floats for numba, whose own vectoriser can't follow a lattice's indices.
+"""A vector of 32 floats for numba, whose own vectoriser can't follow a lattice's indices.
 
-LLVM makes each operation one AVX-512 instruction, or several narrower ones on other processors.
+LLVM makes each operation two AVX-512 instructions, or more and narrower ones on other processors.
 """
 
 from llvmlite import ir
@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+LANES = 32  # numba's cache doesn't watch this file: after editing it, delete __pycache__.
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

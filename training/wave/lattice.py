@@ -77,7 +77,36 @@ class Lattice(Mesh):
     @cached_property
     def on_edge(self) -> BoolArray:
         """Particles on the outline or a hole's."""
-        return self.sum_at_nodes(np.bincount(self.sides.ravel()) == 1) > 0
+        return self.sum_at_nodes(self.flanks.min(axis=1) < 0) > 0
+
+    @cached_property
+    def flanks(self) -> IntArray:
+        """The triangles to the left and right of each bar, or −1. Shape [bar, 2]."""
+        flanks = np.full(self.bars.shape, -1)
+        flanks[self.sides, self.side_flank] = np.arange(len(self.triangles))[:, None]
+        return flanks
+
+    @cached_property
+    def side_flank(self) -> IntArray:
+        """1 where a triangle lies to the right of a side's bar, else 0. [triangle, corner]"""
+        start, end = (np.roll(self.triangles, -places, axis=1) for places in (1, 2))
+        return np.asarray(start > end, dtype=int)
+
+    @cached_property
+    def _sorted_ends(self) -> tuple[IntArray, IntArray]:
+        nodes = self.bars.ravel()
+        return np.argsort(nodes, kind="stable"), np.append(0, np.bincount(nodes).cumsum())
+
+    def ends_at(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
+        """The bar ends at each node in turn, as 2 × bar + end, and where each node's begin."""
+        ends, starts = self._sorted_ends
+        counts = starts[nodes + 1] - starts[nodes]
+        first = np.append(0, counts.cumsum())
+        return ends[(starts[nodes] - first[:-1]).repeat(counts) + np.arange(first[-1])], first
+
+    def bars_at(self, nodes: IntArray) -> IntArray:
+        """A bar between two of the nodes comes twice."""
+        return self.ends_at(nodes)[0] // 2
 
     def sum_at_nodes(self, of_bars: FloatArray | BoolArray) -> FloatArray:
         """Adds each bar's value to both of its nodes."""
@@ -126,7 +155,7 @@ def _pattern(region: shapely.Polygon, spacing_m: float, rng: np.random.Generator
 
 
 def _deeper_than(region: shapely.Polygon, depth_m: float, points_m: FloatArray) -> BoolArray:
-    return shapely.contains_xy(region.buffer(-depth_m), *points_m.T)
+    return np.asarray(shapely.contains_xy(region.buffer(-depth_m), *points_m.T))
 
 
 def _settle(

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.rigs.specimen import Specimen
-from training.wave.cutting import Cut, crosses
+from training.wave.cutting import Cut, crosses, in_box
 from training.wave.lattice import Lattice
 
 _NEIGHBOURS = 12
@@ -63,29 +63,49 @@ class Probes:
         shapely.prepare(material)
         return np.asarray(shapely.covers(material, shapely.linestrings(np.stack(ends_m, axis=2))))
 
+    @cached_property
+    def _offsets(self) -> FloatArray:
+        """From each point to its neighbours, in spacings."""
+        offsets_m = self.lattice.nodes_m[self._nearest] - self.points_m[:, None]
+        return np.asarray(offsets_m / self.lattice.spacing_m)
+
+    @cached_property
+    def _intact_weights(self) -> FloatArray:
+        return _fit(self._offsets, self._in_sight)
+
     def stencils(self, cut: Cut) -> Stencils:
         """A point follows its own side of a crack, or the nearest particle if it is in a void."""
         nodes, nodes_m = self._nearest.copy(), self.lattice.nodes_m
-        offsets = (nodes_m[nodes] - self.points_m[:, None]) / self.lattice.spacing_m
         usable = self._in_sight & cut.alive[nodes]
         for line_m in cut.lines_m:
-            usable &= ~crosses(self.points_m[:, None], nodes_m[nodes], line_m)
-        found = (usable & (np.linalg.norm(offsets, axis=2) < _REACH)).any(axis=1)
-        weights = np.zeros(nodes.shape)
-        weights[found] = _fit(offsets[found], usable[found])
-        for lost in np.flatnonzero(~found):
+            near = in_box(
+                self.points_m, line_m, np.abs(self._offsets).max() * self.lattice.spacing_m
+            )
+            usable[near] &= ~crosses(self.points_m[near, None], nodes_m[nodes[near]], line_m)
+        weights = self._intact_weights.copy()
+        changed = (usable != self._in_sight).any(axis=1)
+        weights[changed] = _fit(self._offsets[changed], usable[changed])
+        for lost in np.flatnonzero(~weights.any(axis=1)):
             distance_m = np.linalg.norm(nodes_m - self.points_m[lost], axis=1)
-            hidden = sum(crosses(self.points_m[lost], nodes_m, line_m) for line_m in cut.lines_m)
-            nodes[lost, 0] = np.lexsort((distance_m, hidden + 0 * distance_m, ~cut.alive))[0]
+            hidden = np.zeros(len(nodes_m), dtype=bool)
+            for line_m in cut.lines_m:
+                hidden |= crosses(self.points_m[lost], nodes_m, line_m)
+            nodes[lost, 0] = np.lexsort((distance_m, hidden, ~cut.alive))[0]
             weights[lost, 0] = 1
         return Stencils(nodes, weights)
 
 
 def _fit(offsets: FloatArray, usable: BoolArray) -> FloatArray:
-    """Moving least squares: weights that give the value at the origin. They add up to 1."""
-    x, y = offsets[..., 0], offsets[..., 1]
+    """Moving least squares: weights that give the value at the origin.
+
+    They add up to 1, or are all 0 where no usable particle is in reach.
+    """
+    found = (usable & (np.linalg.norm(offsets, axis=2) < _REACH)).any(axis=1)
+    x, y = offsets[found, :, 0], offsets[found, :, 1]
     terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=2)
-    window = usable * np.exp(-(x * x + y * y) / _WINDOW**2)
+    window = usable[found] * np.exp(-(x * x + y * y) / _WINDOW**2)
     weighted = terms * (window / window.sum(axis=1, keepdims=True))[..., None]
     inverse = np.linalg.inv(weighted.mT @ terms + _RIDGE)
-    return np.asarray((weighted @ inverse[..., :1])[..., 0])
+    weights = np.zeros(usable.shape)
+    weights[found] = (weighted @ inverse[..., :1])[..., 0]
+    return weights

@@ -13,8 +13,8 @@ from training.wave.plate import draw_plate
 
 
 class WaveSimulator:
-    # With the baseline, these fill two vectors.
-    samples_per_specimen = 2 * LANES - 1
+    # With the baseline, these fill a vector.
+    samples_per_specimen = LANES - 1
 
     def __init__(self, rig: WaveRig) -> None:
         self._rig = rig

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from app.arrays import BoolArray, FloatArray, IntArray
@@ -45,55 +46,37 @@ class Springs:
         return np.asarray(scale[:, None, None] * bar_m[:, :, None] * bar_m[:, None, :])
 
     @cached_property
-    def _shear_couplings_n_m(self) -> FloatArray:
-        """From the energy ½ G area ((εxx − εyy)² + γ²), along each side. [triangle, corner]
+    def _shear_couplings_n_m(self) -> NDArray[np.complex128]:
+        """What each bar's two triangles add to its block, [bar, (left, right)].
 
-        A coupling a + ib stands for the block [[a, b], [−b, a]].
+        They come from the energy ½ G area ((εxx − εyy)² + γ²), and a + ib stands for the block
+        [[a, b], [−b, a]].
         """
-        side_m, area_m2 = self.lattice.side_m, self.lattice.areas_m2
+        lattice, side_m = self.lattice, self.lattice.side_m
         products_m2 = np.roll(side_m, -1, axis=1) * np.roll(side_m, -2, axis=1).conj()
-        return np.asarray(-self.shear_n_m * products_m2 / (4 * area_m2[:, None]))
-
-    @cached_property
-    def _flanks(self) -> tuple[IntArray, FloatArray]:
-        """The triangles left and right of each bar, and their couplings, which are 0 if none."""
-        lattice = self.lattice
-        backwards = np.roll(lattice.triangles, -1, axis=1) > np.roll(lattice.triangles, -2, axis=1)
-        place = lattice.sides, backwards.astype(int)
-        triangles = np.zeros(lattice.bars.shape, dtype=int)
-        triangles[place] = np.arange(len(lattice.triangles))[:, None]
         couplings = np.zeros(lattice.bars.shape, dtype=complex)
-        couplings[place] = self._shear_couplings_n_m
+        couplings[lattice.sides, lattice.side_flank] = (
+            -self.shear_n_m * products_m2 / (4 * lattice.areas_m2[:, None])
+        )
         couplings[:, 1] = couplings[:, 1].conj()
-        return triangles, couplings
-
-    @cached_property
-    def _ends(self) -> tuple[IntArray, IntArray]:
-        """Indices into `bars.ravel()` sorted by node, and where each node's begin."""
-        nodes = self.lattice.bars.ravel()
-        return np.argsort(nodes, kind="stable"), np.append(0, np.bincount(nodes).cumsum())
+        return couplings
 
     def bonds(self, whole: BoolArray | None = None, nodes: IntArray | None = None) -> Bonds:
         """The bonds of `nodes`, when only the `whole` bars hold. By default, all of both.
 
         A triangle loses its shear spring with any of its bars.
         """
-        ends, first = self._ends
-        if nodes is not None:
-            counts = first[nodes + 1] - first[nodes]
-            wanted = np.append(0, counts.cumsum())
-            ends = ends[(first[nodes] - wanted[:-1]).repeat(counts) + np.arange(wanted[-1])]
-            first = wanted
+        lattice = self.lattice
+        ends, first = lattice.ends_at(np.arange(len(lattice.nodes_m)) if nodes is None else nodes)
         bar, end = np.divmod(ends, 2)
-        triangles, couplings = (part[bar] for part in self._flanks)
-        blocks = self.bar_blocks_n_m[bar]
+        blocks, couplings = self.bar_blocks_n_m[bar], self._shear_couplings_n_m[bar]
         if whole is not None:
             blocks = blocks * whole[bar, None, None]
-            couplings = couplings * whole[self.lattice.sides[triangles]].all(axis=2)
+            couplings = couplings * whole[lattice.sides[lattice.flanks[bar]]].all(axis=2)
         coupling = couplings[:, 0] + couplings[:, 1]
         a, b = coupling.real, coupling.imag * (1 - 2 * end)
         blocks = blocks + np.column_stack([a, b, -b, a]).reshape(-1, 2, 2)
-        return Bonds(first, self.lattice.bars[bar, 1 - end], blocks)
+        return Bonds(first, lattice.bars[bar, 1 - end], blocks)
 
     def matrix(self, whole: BoolArray | None = None) -> sparse.csr_array:
         """K in N/m, over the unknowns (x, y) of each node in turn."""

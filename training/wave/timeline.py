@@ -54,11 +54,8 @@ class Timeline:
     def force_n(self) -> FloatArray:
         """Shape [step]."""
         values_n = waveform_n(self.rig)[: self.rig.record.samples]
-        return (
-            np.asarray(self._to_samples[: len(values_n)].T @ values_n)
-            * self._sample_s
-            / self.step_s
-        )
+        summed_n = self._to_samples[: len(values_n)].T @ values_n
+        return np.asarray(summed_n * self._sample_s / self.step_s)
 
     @cached_property
     def _to_samples(self) -> sparse.csr_array:
