@@ -81,6 +81,18 @@ def test_the_two_masses_converge_on_each_other(make_rig, misfit):
     assert gap(1000) / gap(4000) == pytest.approx(4, rel=0.2)  # Second order, on two random plates.
 
 
+def test_consistent_mass_spreads_each_bars_mass_along_it(make_rig):
+    plate = plate_for(make_rig(edges={}))
+    lattice = plate.lattice
+    moving_m = np.random.default_rng(0).normal(size=lattice.nodes_m.shape)
+    start_m, end_m = moving_m[lattice.bars.T]
+    simpson_m2 = (start_m**2 + (start_m + end_m) ** 2 + end_m**2).sum(axis=1) / 6
+    mass_kg = assemble(plate, plate.cut(Damage()), "consistent").mass_kg
+    expected = plate.density_kg_m2 * lattice.bar_area_m2 @ simpson_m2
+    # Simpson's rule is exact for the square of a linear motion, which leaves rounding.
+    assert moving_m.ravel() @ mass_kg @ moving_m.ravel() / expected == pytest.approx(1, rel=1e-12)
+
+
 def test_an_unknown_mass_is_refused(make_rig):
     with pytest.raises(ValueError, match="mass: expected"):
         natural_modes(plate_for(make_rig()), Damage(), 1, "diagonal")
