@@ -10,6 +10,8 @@ from app.rigs import Grid, Rig, RigError
 from app.rigs.damage import AreaKind, Areas, Cracks
 
 _ATTEMPTS = 1000
+_SMALL_SHARE = 0.12
+_UNEXPECTED_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Damage:
     def is_intact(self) -> bool:
         return not (self.cracks or self.areas)
 
+    def as_json(self) -> dict[str, list[dict[str, object]]]:
+        return {
+            "cracks": [{**vars(c), "points_m": c.points_m.tolist()} for c in self.cracks],
+            "areas": [{**vars(a), "outline_m": a.outline_m.tolist()} for a in self.areas],
+        }
+
     def cells(self, grid: Grid) -> BoolArray:
         """True cells, [layer, row, column]: cracks and voids, then wet patches."""
         voids = grid.cells_in(a.outline_m for a in self.areas if a.kind == "void")
@@ -53,7 +61,47 @@ def draw_damage(rig: Rig, rng: np.random.Generator) -> Damage:
         count = rng.integers(*cracks.count, endpoint=True)
         return Damage(cracks=tuple(draw_crack(cracks, region, rng) for _ in range(count)))
     assert areas
-    return Damage(areas=_draw_areas(areas, region, rng))
+    return Damage(areas=draw_areas(areas, region, rng))
+
+
+def draw_training_damage(rig: Rig, rng: np.random.Generator) -> Damage:
+    """Mostly the rig's own range, with more of what is hardest to find and some from beyond it."""
+    luck = rng.random()
+    if luck < _SMALL_SHARE:
+        return draw_one(rig, largest_size_m(rig) * rng.uniform(0.02, 0.25), rng)
+    if luck < _SMALL_SHARE + _UNEXPECTED_SHARE and rig.damage.cracks:
+        return Damage((draw_crack(anywhere(rig.damage.cracks), rig.specimen.region, rng),))
+    return draw_damage(rig, rng)
+
+
+def largest_size_m(rig: Rig) -> float:
+    """The longest crack, or the widest area, that the rig looks for."""
+    cracks, areas = rig.damage.cracks, rig.damage.areas
+    return cracks.length_m[1] if cracks else areas.diameter_m[1] if areas else 0.0
+
+
+def draw_one(
+    rig: Rig, size_m: float, rng: np.random.Generator, kind: AreaKind | None = None
+) -> Damage:
+    """One crack of this length, unless it meets the edge, or one area of this diameter."""
+    region, cracks, areas = rig.specimen.region, rig.damage.cracks, rig.damage.areas
+    if cracks:
+        cracks = cracks.model_copy(update={"length_m": (size_m, size_m)})
+        return Damage(cracks=(draw_crack(cracks, region, rng),))
+    assert areas
+    areas = areas.model_copy(
+        update={
+            "diameter_m": (size_m, size_m),
+            "count": (1, 1),
+            "kinds": (kind,) if kind else areas.kinds,
+        }
+    )
+    return Damage(areas=draw_areas(areas, region, rng))
+
+
+def anywhere(cracks: Cracks) -> Cracks:
+    """The same cracks, from any place in any direction."""
+    return cracks.model_copy(update={"start_box_m": None, "heading_deg": (0.0, 360.0)})
 
 
 def draw_crack(cracks: Cracks, region: shapely.Polygon, rng: np.random.Generator) -> Crack:
@@ -88,9 +136,7 @@ def _up_to_the_edge(points_m: FloatArray, region: shapely.Polygon) -> FloatArray
     return None
 
 
-def _draw_areas(
-    areas: Areas, region: shapely.Polygon, rng: np.random.Generator
-) -> tuple[Area, ...]:
+def draw_areas(areas: Areas, region: shapely.Polygon, rng: np.random.Generator) -> tuple[Area, ...]:
     """As many as were drawn, or as found room."""
     count = rng.integers(*areas.count, endpoint=True)
     box_m = np.reshape(region.bounds, (2, 2))

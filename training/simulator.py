@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
 
 from app.arrays import FloatArray
+from app.rigs import ErtRig, Rig
 from training.damage import Damage
 
 
@@ -32,3 +34,27 @@ class Simulator(Protocol):
         those after it.
         """
         ...
+
+
+class Stream(IntEnum):
+    """Each use of specimens draws from its own stream of a seed, so no two share one."""
+
+    TRAINING = 0
+    CALIBRATION = 1
+    DETECTION = 2
+    TEST = 3
+    PAPERS = 4
+
+    def generator(self, seed: int, index: int) -> np.random.Generator:
+        return np.random.default_rng([seed, self.value, index])
+
+
+def simulator_for(rig: Rig) -> Simulator:
+    # Imported here because both import this module, and each brings its own compiled kernels.
+    if isinstance(rig, ErtRig):
+        from training.ert.simulator import ErtSimulator
+
+        return ErtSimulator(rig)
+    from training.wave.simulator import WaveSimulator
+
+    return WaveSimulator(rig)

@@ -17,6 +17,11 @@ class Measurement:
     quantity: Quantity
     values: FloatArray
 
+    @classmethod
+    def of(cls, method: Method, values: FloatArray) -> "Measurement":
+        """What a method's bare array means: signals, or difference voltages."""
+        return cls("signals" if method == "wave" else "delta_v", values)
+
     @property
     def method(self) -> Method:
         return "wave" if self.quantity == "signals" else "ert"

@@ -30,6 +30,8 @@ class Electrodes(Table):
     """The standard deviation of an electrode's true place along the edge."""
     contact_drift: Share = 0.0
     """The relative standard deviation of a contact between baseline and measurement."""
+    lost_together: tuple[tuple[Count, ...], ...] = ()
+    """Groups, such as one connector's, that the model learns to do without, however large."""
 
 
 class Readings(Table):
@@ -101,6 +103,22 @@ class ErtRig(BaseRig):
                         f"from 1 to {count}, got {list(pair)}"
                     )
         return self
+
+    @model_validator(mode="after")
+    def _lost_groups_leave_readings(self) -> Self:
+        for index, group in enumerate(self.electrodes.lost_together):
+            touched = np.isin(self.readings.electrode_indices + 1, group).any(axis=1)
+            if not group or max(group) > len(self.sensors_m) or touched.all():
+                raise ValueError(
+                    f"electrodes.lost_together[{index}]: expected electrodes from 1 to "
+                    f"{len(self.sensors_m)} whose loss leaves some readings, got {list(group)}"
+                )
+        return self
+
+    @property
+    def most_lost_sensors(self) -> int:
+        """How many electrodes, anywhere, a model learns to do without."""
+        return len(self.sensors_m) // 8
 
     @cached_property
     def sensors_m(self) -> FloatArray:

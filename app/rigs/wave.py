@@ -16,6 +16,7 @@ class Plate(Table):
 
     young_pa: Positive
     poisson_ratio: Annotated[Number, Field(ge=0, le=0.34)]
+    """A lattice gives 1/3 with bars alone, and less with shear springs."""
     density_kg_m3: Positive
     thickness_m: Positive = 0.001
     damping_per_s: NonNegative = 0.0
@@ -120,6 +121,11 @@ class WaveRig(BaseRig):
         if self.damage.areas and "wet_patch" in self.damage.areas.kinds:
             raise ValueError("damage.areas.kinds: waves can find a void, but not a wet_patch")
         return self
+
+    @property
+    def most_lost_sensors(self) -> int:
+        """How many receivers, anywhere, a model learns to do without."""
+        return len(self.sensors_m) // 6
 
     @cached_property
     def sensors_m(self) -> FloatArray:

@@ -1,0 +1,93 @@
+"""A bundle's files and its card: all that passes from `training` to `app`."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from app.rigs.files import RIG_FILE
+
+CARD_FILE = "card.json"
+NETWORK_FILE = "model.onnx"
+SCREENING_FILE = "screening.npz"
+EXAMPLE_FILE = "example.npy"
+EXAMPLE_MAP_FILE = "example_map.npy"
+HASHED_FILES = (RIG_FILE, NETWORK_FILE, SCREENING_FILE, EXAMPLE_FILE, EXAMPLE_MAP_FILE)
+
+
+class BundleError(ValueError):
+    """A bundle that is incomplete or damaged."""
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Tracing(_Frozen):
+    """How a map becomes cracks or regions."""
+
+    threshold: float = 0.5
+    """A crack goes on while its probability, summed across it, is above this."""
+    half_width_cells: int = 1
+    """How far to each side of a crack that sum reaches."""
+
+
+class Thresholds(_Frozen):
+    misfit: dict[str, float] = {}
+    """The most that sound measurements reach of each of screening's statistics."""
+    change: dict[str, float] = {}
+    """The most that intact specimens differ from their reference, by the kind of reference."""
+    crack_probability: dict[str, float] = {}
+    """Above this the verdict is `cracked`, by the kind of reference."""
+    tracing: Tracing = Tracing()
+
+
+class Detectable(_Frozen):
+    """The a90/95 of the worst region and direction, under one set of conditions."""
+
+    reference: str
+    lost_sensors: int
+    behind_a_crack: bool
+    length_m: float | None
+    """Null where no length is found 9 times in 10."""
+
+
+class Card(_Frozen):
+    format: Literal[1] = 1
+    network: str
+    parameters: int
+    command: str
+    seed: int
+    evidence: Literal["simulated"] = "simulated"
+    """What the thresholds and the metrics were measured on."""
+    thresholds: Thresholds
+    detectable: list[Detectable] = []
+    metrics: dict[str, Any] = {}
+    hashes: dict[str, str] = {}
+
+    @property
+    def version(self) -> str:
+        """Changes with anything that can change an answer."""
+        decisive = self.model_dump_json(include={"thresholds", "detectable", "hashes"})
+        return hashlib.sha256(decisive.encode()).hexdigest()[:12]
+
+
+def file_hashes(folder: Path) -> dict[str, str]:
+    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in HASHED_FILES}
+
+
+def read_card(folder: Path) -> Card:
+    """The card of a bundle whose files are all as it describes them."""
+    try:
+        card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
+        hashes = file_hashes(folder)
+    except OSError as error:
+        raise BundleError(f"{Path(error.filename).name} can't be read: {error.strerror}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise BundleError(f"{CARD_FILE} is not a card: {key} {first['msg']}") from error
+    if changed := [name for name in HASHED_FILES if card.hashes.get(name) != hashes[name]]:
+        raise BundleError(f"{', '.join(changed)} changed since the bundle was made")
+    return card

@@ -1,0 +1,147 @@
+"""Explains difference voltages as damage, plus drift, plus noise.
+
+    ΔV = s F c + N d + noise,    c ~ N(0, I)
+
+F spans what simulated damage does, at unit length, and s is its size. N spans what temperature
+and contacts do; any amount of it is set aside. Both are stored in the coordinates of one basis.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from app.arrays import BoolArray, FloatArray
+
+# Damage puts most of its energy in this many leading components, so a faint one shows there first.
+_LEADING_COMPONENTS = 16
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Each array's first axis is the batch."""
+
+    filled_v: FloatArray
+    """The readings, with the missing ones estimated."""
+    components: FloatArray
+    """c, then d over s, then log s and the log of the drift's size, both over the noise."""
+    change: FloatArray
+    """Standard deviations by which what drift can't explain exceeds the noise."""
+    surprise: FloatArray
+    """The negative log likelihood a reading, to compare one choice of readings with another."""
+    misfit: Mapping[str, FloatArray]
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    """The model as the surviving readings see it. Matrices act on rows from the right."""
+
+    to_drift: FloatArray
+    """From the readings' products with the basis, to orthonormal coordinates of the drift."""
+    to_damage: FloatArray
+    """The same, to the principal components of damage, at right angles to the drift."""
+    spread: FloatArray
+    """Each of those components' standard deviation at unit size."""
+    damage_of: FloatArray
+    """From them to c."""
+    damage_as_drift: FloatArray
+    """From c to the drift's coordinates."""
+    drift_of: FloatArray
+    """From the drift's coordinates to d."""
+
+
+class VoltageFit:
+    def __init__(self, arrays: Mapping[str, FloatArray], relative_noise: float) -> None:
+        self._basis = arrays["basis"].astype(np.float32)
+        self._damage = arrays["damage_factor"].astype(np.float64)
+        self._drift = arrays["drift_factor"].astype(np.float64)
+        self._direction = arrays["damage_direction"]
+        self._most_drift_v = float(arrays["most_drift_v"])
+        self._floor_v = float(arrays["noise_floor_v"])
+        self._relative_noise = relative_noise
+        self._pattern = lru_cache(maxsize=128)(self._make_pattern)
+
+    def explain(self, delta_v: FloatArray, present: BoolArray) -> Explanation:
+        """Fits [batch, reading] voltages, of which only the `present` readings count."""
+        pattern, count = self._pattern(present.tobytes()), int(present.sum())
+        x = np.where(present, delta_v, 0).astype(np.float32)
+        products = x @ self._basis
+        drift, damage = products @ pattern.to_drift, products @ pattern.to_damage
+        energy = _energy(x)
+        own_noise = self._relative_noise**2 * energy / count
+        noise = self._floor_v**2 + own_noise
+        size = np.sqrt(np.maximum(_energy(damage) - damage.shape[1] * noise, noise))
+        variance = (size[:, None] * pattern.spread) ** 2 + noise[:, None]
+        c = (size[:, None] * pattern.spread * damage / variance).astype(np.float32)
+        c = c @ pattern.damage_of
+        drift_only = drift - size[:, None] * (c @ pattern.damage_as_drift)
+        d = drift_only @ pattern.drift_of
+        spare = max(count - drift.shape[1] - damage.shape[1], 1)
+        residual = np.maximum(energy - _energy(drift) - _energy(damage), 0) / spare
+        drift_v = np.sqrt(_energy(drift_only) / count)
+        if count < len(present):
+            x = np.where(present, x, self._voltages(size[:, None] * c, d))
+        sizes = np.log(np.column_stack([size, drift_v + self._floor_v]) / self._floor_v)
+        return Explanation(
+            filled_v=x,
+            components=np.hstack([c, d / size[:, None], sizes], dtype=np.float32),
+            change=_significance(damage**2 / noise[:, None]),
+            surprise=(
+                np.sum(damage**2 / variance + np.log(variance), axis=1)
+                + spare * (residual / noise + np.log(noise))
+            )
+            / (damage.shape[1] + spare),
+            misfit={
+                "residual": residual / noise,
+                "roughness": np.mean(damage**2 / variance, axis=1),
+                "size": size / self._floor_v,
+                "reversal": np.exp(-(c @ self._direction).clip(-20, 20)),
+                "drift": drift_v / (self._most_drift_v + size / np.sqrt(count)),
+                "quietness": np.sqrt(self._floor_v**2 / (residual + own_noise + 1e-12 * noise)),
+            },
+        )
+
+    def stray_v(self, delta_v: FloatArray, present: BoolArray, fit: Explanation) -> FloatArray:
+        """What the fit of one measurement leaves of each present reading."""
+        c, d = np.split(fit.components[:, :-2], [self._damage.shape[1]], axis=1)
+        size = self._floor_v * np.exp(fit.components[:, -2:-1])
+        return np.where(present, delta_v - self._voltages(size * c, size * d)[0], 0)
+
+    def _voltages(self, damage: FloatArray, drift: FloatArray) -> FloatArray:
+        coordinates = damage @ self._damage.T + drift @ self._drift.T
+        return np.asarray(coordinates.astype(np.float32) @ self._basis.T)
+
+    def _make_pattern(self, present: bytes) -> _Pattern:
+        basis = self._basis[np.frombuffer(present, dtype=bool)].astype(np.float64)
+        gain, axes = np.linalg.eigh(basis.T @ basis)
+        # Below this share, single precision can't tell what the surviving readings see.
+        axes, root = axes[:, gain > 1e-6], np.sqrt(gain[gain > 1e-6])
+        seen_damage, seen_drift = (axes * root).T @ self._damage, (axes * root).T @ self._drift
+        drift_axes, drift_spread, drift_rows = np.linalg.svd(seen_drift)
+        # `drift_factor` has columns of unit length: one that has all but vanished is not drift.
+        rank = int(np.sum(drift_spread > 1e-2))
+        drift_axes, others = drift_axes[:, :rank], drift_axes[:, rank:]
+        damage_axes, spread, damage_rows = np.linalg.svd(others.T @ seen_damage, False)
+        matrices = {
+            "to_drift": axes / root @ drift_axes,
+            "to_damage": axes / root @ others @ damage_axes,
+            "spread": spread,
+            "damage_of": damage_rows,
+            "damage_as_drift": seen_damage.T @ drift_axes,
+            "drift_of": drift_rows[:rank] / drift_spread[:rank, None],
+        }
+        return _Pattern(**{name: matrix.astype(np.float32) for name, matrix in matrices.items()})
+
+
+def _energy(rows: FloatArray) -> FloatArray:
+    return np.asarray(np.vecdot(rows, rows), dtype=np.float64)
+
+
+def _significance(squares: FloatArray) -> FloatArray:
+    """The larger standard score of χ², over the leading components and over all."""
+    scores = [
+        (part.sum(axis=1) - part.shape[1]) / np.sqrt(2 * part.shape[1])
+        for part in (squares[:, :_LEADING_COMPONENTS], squares)
+    ]
+    return np.asarray(np.maximum(*scores))

@@ -1,0 +1,178 @@
+"""Decides whether ERT voltages can be judged, and which electrodes to leave out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from app.arrays import BoolArray, FloatArray
+from app.inference.ert.fit import Explanation, VoltageFit
+from app.inference.ert.wiring import Wiring
+from app.inference.measurement import Baseline, Measurement
+from app.inference.screening import Screened, excess, likely_cause, misfit_issue
+from app.rigs import ErtRig
+
+# Electrodes tried as the junk one, from those whose readings stray furthest.
+_SUSPECTS = 6
+# Larger values would overflow single precision when squared, and no instrument reads them.
+_LARGEST_V = 1e12
+_UNITS = {"millivolts": 1e-3, "microvolts": 1e-6, "kilovolts": 1e3}
+
+
+class ErtScreen:
+    def __init__(
+        self, rig: ErtRig, arrays: Mapping[str, FloatArray], limits: Mapping[str, float]
+    ) -> None:
+        self._wiring = Wiring(rig)
+        self._fit = VoltageFit(arrays, rig.noise.share_of_difference)
+        self._limits = limits
+        self._usual_v = arrays["usual_baseline_v"]
+
+    def screen(self, measurement: Measurement, baselines: Sequence[Baseline]) -> Screened:
+        values = self._wiring.without_stuck(measurement.values)
+        if measurement.quantity == "delta_v":
+            return self._screen_difference(values)
+        if not baselines:
+            issue = "Voltages need a baseline: send one with them, or store one for the structure."
+            return Screened(issues=[issue])
+        baseline = baselines[0]
+        if issues := self.baseline_issues(baseline):
+            return Screened(issues=issues, baseline=baseline)
+        screened = self._screen_difference(values - self._wiring.without_stuck(baseline.values))
+        if screened.inputs is None and (issues := self._voltage_issues("The measurement", values)):
+            screened = replace(screened, issues=issues)
+        return replace(screened, baseline=baseline)
+
+    def baseline_issues(self, baseline: Baseline) -> list[str]:
+        return self._voltage_issues("The baseline", self._wiring.without_stuck(baseline.values))
+
+    def _screen_difference(self, delta_v: FloatArray) -> Screened:
+        delta_v = delta_v.clip(-_LARGEST_V, _LARGEST_V)
+        present, alive = self._wiring.survivors(~np.isnan(delta_v))
+        if issue := self._wiring.too_much_loss(present, alive):
+            return Screened(issues=[issue], dead_sensors=_numbers(~alive))
+        issues: list[str] = []
+        explanation = self._fit.explain(delta_v[None], present)
+        if self._excess(explanation) > 1:
+            cause = likely_cause(self._undone(delta_v), self._excess_of)
+            junk = [] if cause else self._junk_electrodes(delta_v, present, explanation)
+            if len(junk) == 1:
+                present, alive = self._wiring.survivors(present & ~self._wiring.touches[junk[0]])
+                if issue := self._wiring.too_much_loss(present, alive):
+                    return Screened(issues=[issue], dead_sensors=_numbers(~alive))
+                issues.append(f"Electrode {junk[0] + 1} disagrees with the others.")
+                explanation = self._fit.explain(delta_v[None], present)
+            else:
+                issue = misfit_issue("The measurement", cause or self._guess(junk, explanation))
+                return Screened(issues=[issue], dead_sensors=_numbers(~alive))
+        if not present.all():
+            issues.append(f"{np.sum(~present)} of {len(present)} readings were left out.")
+        return Screened(
+            inputs=network_inputs(explanation, alive),
+            issues=issues,
+            dead_sensors=_numbers(~alive),
+            lost_sensors=self._wiring.lost(present, alive),
+            change=float(explanation.change[0]),
+            misfit=_first(explanation.misfit),
+        )
+
+    def _excess(self, explanation: Explanation) -> float:
+        return excess(_first(explanation.misfit), self._limits)
+
+    def _excess_of(self, delta_v: FloatArray) -> float:
+        present, alive = self._wiring.survivors(~np.isnan(delta_v))
+        if self._wiring.too_much_loss(present, alive):
+            return np.inf
+        return self._excess(self._fit.explain(delta_v[None], present))
+
+    def _undone(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
+        yield "the sign is reversed", -values
+        for unit, volts in _UNITS.items():
+            yield f"the values are in {unit}, not volts", values * volts
+        if not np.isnan(values).any():  # A new pattern of gaps each would make this slow.
+            yield from self._wiring.reordered(values)
+
+    def _junk_electrodes(
+        self, delta_v: FloatArray, present: BoolArray, explanation: Explanation
+    ) -> list[int]:
+        """The one electrode, or else the two, without which the rest fit. Counted from 0."""
+        stray = self._fit.stray_v(delta_v, present, explanation) ** 2
+        touches = self._wiring.touches & present
+        suspects = np.argsort(-(touches @ stray) / np.maximum(touches.sum(axis=1), 1))[:_SUSPECTS]
+
+        def best_to_drop(among: BoolArray) -> tuple[int, float]:
+            fits = {
+                int(e): self._fit.explain(delta_v[None], among & ~touches[e])
+                for e in suspects
+                if (among & touches[e]).any() and (among & ~touches[e]).any()
+            }
+            excesses = {e: self._excess(fit) for e, fit in fits.items()}
+            # Among those that leave a fit, the true culprit leaves the least to explain.
+            order = {e: (max(excesses[e], 1), fits[e].surprise[0]) for e in fits}
+            best = min(order, key=order.__getitem__, default=0)
+            return best, excesses.get(best, np.inf)
+
+        first, left = best_to_drop(present)
+        if left <= 1:
+            return [first]
+        second, left = best_to_drop(present & ~touches[first])
+        return sorted([first, second]) if left <= 1 else []
+
+    def _guess(self, junk: Sequence[int], explanation: Explanation) -> str:
+        if junk:
+            return f"the leads of electrodes {junk[0] + 1} and {junk[1] + 1} are swapped or faulty"
+        misfit = _first(explanation.misfit)
+        if misfit["quietness"] > self._limits["quietness"]:
+            return "silence, or a wrong unit: the values are far below the rig's noise"
+        if self._voltage_excess(explanation.filled_v[0]) <= 1:
+            return "absolute voltages were sent as differences"
+        if self._excess(explanation) == misfit["size"] / self._limits["size"]:
+            return "a wrong unit or current, or damage far beyond what the model knows"
+        return (
+            "noise, swapped leads, readings in another order, another rig's data, "
+            "or damage unlike any that the model knows"
+        )
+
+    def _voltage_issues(self, subject: str, voltages: FloatArray) -> list[str]:
+        present, alive = self._wiring.survivors(~np.isnan(voltages))
+        if issue := self._wiring.too_much_loss(present, alive):
+            return [f"{subject} is incomplete. {issue}"]
+        voltages = np.where(present, voltages.clip(-_LARGEST_V, _LARGEST_V), np.nan)
+        if self._voltage_excess(voltages) <= 1:
+            return []
+        cause = likely_cause(self._undone(voltages), self._voltage_excess) or (
+            "differences sent as voltages, swapped or faulty leads, readings in another order, "
+            "another rig's data, or severe damage"
+        )
+        return [misfit_issue(subject, cause)]
+
+    def _voltage_excess(self, voltages: FloatArray) -> float:
+        """How far absolute voltages are from any specimen's, damaged or not, in size and shape."""
+        present = ~np.isnan(voltages)
+        read_v, usual_v = voltages[present].astype(np.float64), self._usual_v[present]
+        gain = float(read_v @ usual_v / (usual_v @ usual_v))
+        if not 1e-9 < gain < 1e9:
+            return np.inf
+        change_v = voltages / gain - self._usual_v
+        stray_v = self._fit.stray_v(change_v, present, self._fit.explain(change_v[None], present))
+        misfit = {
+            "voltage_gain": max(gain, 1 / gain),
+            "voltage_shape": float(np.linalg.norm(stray_v) / np.linalg.norm(usual_v)),
+        }
+        return excess(misfit, self._limits)
+
+
+def network_inputs(explanation: Explanation, alive: BoolArray) -> dict[str, FloatArray]:
+    return {
+        "delta_v": explanation.filled_v,
+        "components": explanation.components,
+        "alive": np.tile(alive.astype(np.float32), (len(explanation.change), 1)),
+    }
+
+
+def _first(misfit: Mapping[str, FloatArray]) -> dict[str, float]:
+    return {name: float(values[0]) for name, values in misfit.items()}
+
+
+def _numbers(electrodes: BoolArray) -> list[int]:
+    return [int(index) + 1 for index in np.flatnonzero(electrodes)]

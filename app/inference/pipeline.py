@@ -1,0 +1,109 @@
+"""screen → subtract baseline → network → cracks → verdict"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from app.arrays import FloatArray
+from app.inference.assessment import Assessment, BaselineUsed, Findings, Quality
+from app.inference.cracks import trace_cracks
+from app.inference.measurement import Baseline, Measurement
+from app.inference.model import Model
+from app.inference.regions import outline_regions
+from app.inference.screening import SIMULATION, Screened
+
+Stage = Callable[[str], AbstractContextManager[object]]
+
+_UNPLACED = (
+    "The measurement differs from the intact specimen's by more than noise, but not in a way "
+    "that the model knows. There may be damage beyond its range: inspect the structure."
+)
+_BLIND = "With these sensors, this model finds no crack reliably enough to call anything intact."
+
+
+def assess(
+    model: Model,
+    measurement: Measurement,
+    baselines: Sequence[Baseline] = (),
+    stage: Stage = nullcontext,
+) -> Assessment:
+    """`baselines` are those that apply, newest first. `stage` wraps each step, to time it."""
+    with stage("screen"):
+        screened = model.screen.screen(measurement, baselines)
+    if screened.inputs is None:
+        return _cannot_assess(model, screened)
+    with stage("network"):
+        maps, crack_probability = model.session.run(screened.inputs)
+    with stage("cracks"):
+        return judge(model, screened, maps[0], float(crack_probability[0]))
+
+
+def baseline_issues(model: Model, baseline: Baseline) -> list[str]:
+    """Why this can't serve as a baseline, if it can't."""
+    return model.screen.baseline_issues(baseline)
+
+
+def judge(model: Model, screened: Screened, maps: FloatArray, probability: float) -> Assessment:
+    """From what the network said to a verdict."""
+    if not (np.isfinite(probability) and np.isfinite(maps).all()):
+        return _cannot_assess(model, screened, "The network's answer is not a number.")
+    rig, thresholds = model.rig, model.card.thresholds
+    is_cracked = probability > thresholds.crack_probability[screened.reference]
+    cracks, regions = [], None
+    if rig.damage.areas:
+        regions = outline_regions(maps, rig.grid, thresholds.tracing, has_void=is_cracked)
+        is_cracked = any(region.kind == "void" for region in regions)
+    elif is_cracked:
+        cracks = trace_cracks(maps[0], rig, thresholds.tracing)
+    length_m = _detectable_length_m(model, screened, behind_a_crack=is_cracked)
+    if not (is_cracked or regions) and screened.change > thresholds.change[screened.reference]:
+        return _cannot_assess(model, screened, _UNPLACED)
+    if not is_cracked and length_m is None and model.card.detectable:
+        return _cannot_assess(model, screened, _BLIND)
+    findings = Findings(
+        verdict="cracked" if is_cracked else "intact",
+        crack_probability=round(probability, 4),
+        detectable_length_m=length_m,
+        cracks=cracks,
+        regions=regions,
+        baseline=_baseline_used(screened),
+        quality=_quality(screened),
+    )
+    return Assessment(findings, maps)
+
+
+def _detectable_length_m(model: Model, screened: Screened, *, behind_a_crack: bool) -> float | None:
+    """The worst of the measured lengths that apply, at the least measured loss that covers this."""
+    references = {screened.reference} | (set() if screened.is_close_reference else {SIMULATION})
+    covering = [
+        d.lost_sensors for d in model.card.detectable if d.lost_sensors >= screened.lost_sensors
+    ]
+    lengths_m = [
+        d.length_m
+        for d in model.card.detectable
+        if d.reference in references
+        and d.lost_sensors <= min(covering, default=-1)
+        and (behind_a_crack or not d.behind_a_crack)
+    ]
+    known_m = [length_m for length_m in lengths_m if length_m is not None]
+    return max(known_m) if known_m and len(known_m) == len(lengths_m) else None
+
+
+def _cannot_assess(model: Model, screened: Screened, *issues: str) -> Assessment:
+    findings = Findings(
+        verdict="cannot_assess",
+        regions=[] if model.rig.damage.areas else None,
+        baseline=_baseline_used(screened),
+        quality=_quality(screened, *issues),
+    )
+    return Assessment(findings)
+
+
+def _quality(screened: Screened, *issues: str) -> Quality:
+    return Quality(issues=[*issues, *screened.issues], dead_sensors=list(screened.dead_sensors))
+
+
+def _baseline_used(screened: Screened) -> BaselineUsed | None:
+    used = screened.baseline
+    return BaselineUsed(id=used.id, measured_at=used.measured_at) if used else None

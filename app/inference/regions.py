@@ -1,0 +1,47 @@
+"""Outlines voids and wet patches on a map's two layers."""
+
+import numpy as np
+import shapely
+from contourpy import contour_generator
+
+from app.arrays import FloatArray
+from app.inference.assessment import Region
+from app.inference.bundle import Tracing
+from app.rigs import Grid
+from app.rigs.damage import AreaKind
+
+
+def outline_regions(
+    maps: FloatArray, grid: Grid, tracing: Tracing, *, has_void: bool
+) -> list[Region]:
+    """Every area above the threshold, largest first. With `has_void`, the likeliest at least."""
+    level = tracing.threshold
+    if has_void and maps[0].max() <= level:
+        level = 0.8 * float(maps[0].max())
+    regions = _outline(maps[0], grid, level, "void")
+    regions += _outline(maps[1], grid, tracing.threshold, "wet_patch")
+    return sorted(regions, key=lambda region: -region.area_m2)
+
+
+def _outline(layer: FloatArray, grid: Grid, level: float, kind: AreaKind) -> list[Region]:
+    if layer.max() <= level:
+        return []
+    # The frame of zeros closes each contour, so that each is an outer outline or a hole's.
+    contours = contour_generator(z=np.pad(layer, 1)).lines(level)
+    rings = [
+        shapely.LinearRing(grid.origin_m + (np.array(c) - 0.5) * grid.cell_m) for c in contours
+    ]
+    digits = 3 - int(np.floor(np.log10(grid.cell_m.min())))
+    regions = []
+    for ring in filter(shapely.is_ccw, rings):
+        outline_m = shapely.get_coordinates(ring.simplify(0.1 * grid.cell_m.min()))
+        inside = layer[grid.cells_in([shapely.get_coordinates(ring)])]
+        regions.append(
+            Region(
+                kind=kind,
+                outline_m=outline_m.round(digits).tolist(),
+                area_m2=float(f"{shapely.Polygon(ring).area:.4g}"),
+                probability=round(float(inside.max(initial=level)), 4),
+            )
+        )
+    return regions

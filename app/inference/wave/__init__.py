@@ -1,0 +1,1 @@
+"""Screening and baselines for wave records."""

@@ -1,0 +1,99 @@
+"""Subtracts a baseline, after fitting what temperature and triggering do to it.
+
+    record(t) ≈ gain × baseline((1 + stretch) t + delay)
+
+Signals are [channel, time], with nothing above about 80% of their Nyquist frequency.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from app.arrays import FloatArray
+
+MOST_STRETCH = 0.04
+MOST_DELAY_SHARE = 0.04
+"""Of the record's length."""
+# A Gaussian-windowed sinc of this half width errs by under 1% up to 80% of Nyquist.
+_HALF_WIDTH = 10
+_WINDOW_SIGMA = 4.2
+# Correlation before refinement ranks baselines only roughly, so several are refined.
+_SHORTLIST = 3
+
+
+def subtract_best(record: FloatArray, baselines: Sequence[FloatArray]) -> tuple[int, FloatArray]:
+    """The index of the baseline that matches best, and the record less that baseline."""
+    starts = [_coarse_warp(record, baseline) for baseline in baselines]
+    shortlist = sorted(range(len(baselines)), key=lambda i: -starts[i][0])[:_SHORTLIST]
+    residuals = {i: _refine(record, baselines[i], starts[i][1]) for i in shortlist}
+    best = min(residuals, key=lambda i: float(np.linalg.norm(residuals[i])))
+    return best, residuals[best]
+
+
+def subtract_aligned(record: FloatArray, baseline: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The residual of a first-order fit, and its (gain, gain × delay, gain × stretch).
+
+    Works on [..., channel, time]. The residual is zero over the record's end, where a stretched
+    baseline may have run out.
+    """
+    length = record.shape[-1]
+    compared = np.arange(length) < length * (1 - MOST_STRETCH) - _HALF_WIDTH / 2
+    slope = (baseline.reshape(-1, length) @ _derivative(length)).reshape(baseline.shape)
+    time = np.arange(length, dtype=np.float32)
+    terms = np.stack([baseline, slope, slope * time], axis=-3) * compared
+    terms = terms.reshape(*terms.shape[:-2], -1)
+    target = (record * compared).reshape(*record.shape[:-2], 1, -1)
+    gram = np.vecdot(terms[..., None, :], terms[..., None, :, :]).astype(np.float64)
+    weights = (np.linalg.pinv(gram) @ np.vecdot(terms, target)[..., None]).astype(np.float32)
+    residual = target - weights.swapaxes(-1, -2) @ terms
+    return residual.reshape(record.shape), weights[..., 0]
+
+
+def interpolation(times: FloatArray, length: int) -> FloatArray:
+    """The matrix [sample, time] that reads a signal of `length` samples at fractional times."""
+    samples = np.floor(times).astype(int) + np.arange(1 - _HALF_WIDTH, _HALF_WIDTH + 1)[:, None]
+    offset = times - samples
+    matrix = np.zeros((length + 2, len(times)), np.float32)
+    weights = np.sinc(offset) * np.exp(-0.5 * (offset / _WINDOW_SIGMA) ** 2)
+    matrix[samples.clip(-1, length) + 1, np.arange(len(times))] = weights
+    return matrix[1:-1]
+
+
+@lru_cache(maxsize=8)
+def _derivative(length: int) -> FloatArray:
+    time, step = np.arange(length, dtype=float), 0.01
+    return (interpolation(time + step, length) - interpolation(time - step, length)) / (2 * step)
+
+
+@lru_cache(maxsize=8)
+def _warp_grid(length: int) -> tuple[FloatArray, FloatArray]:
+    """(delay, stretch) pairs half a sample apart, and the sample nearest each warped time."""
+    most_delay, most_drift = (np.ceil(s * length) for s in (MOST_DELAY_SHARE, MOST_STRETCH))
+    delay, drift = np.meshgrid(*(np.arange(-m, m + 0.1, 0.5) for m in (most_delay, most_drift)))
+    warps = np.column_stack([delay.ravel(), drift.ravel() / length])
+    time = np.arange(length)
+    nearest = np.rint(warps[:, :1] + (1 + warps[:, 1:]) * time).clip(0, length - 1)
+    return warps, nearest.astype(np.int32) + time * length
+
+
+def _coarse_warp(record: FloatArray, baseline: FloatArray) -> tuple[float, FloatArray]:
+    """The best correlation on a grid of warps, and its (delay, stretch)."""
+    warps, cells = _warp_grid(record.shape[-1])
+    correlation = np.abs(np.take(record.T @ baseline, cells).sum(axis=1))
+    best = correlation.argmax()
+    return float(correlation[best] / np.linalg.norm(baseline)), warps[best]
+
+
+def _refine(record: FloatArray, baseline: FloatArray, warp: FloatArray) -> FloatArray:
+    """Gauss-Newton from a (delay, stretch) that is within about a sample."""
+    length = record.shape[-1]
+    for _ in range(6):
+        times = warp[0] + (1 + warp[1]) * np.arange(length)
+        residual, (gain, *steps) = subtract_aligned(record, baseline @ interpolation(times, length))
+        step = np.divide(steps, gain or np.inf).clip((-1, -1 / length), (1, 1 / length))
+        warp = warp + step
+        # What the first-order fit leaves of a shift of 0.03 samples is below −55 dB.
+        if abs(step[0]) + abs(step[1]) * length < 0.03:
+            break
+    return residual

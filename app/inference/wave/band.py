@@ -1,0 +1,39 @@
+"""Cuts a record down to the band that the simulation gets right."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from app.arrays import FloatArray
+
+
+class Band:
+    """A causal filter with decimation, done as one matrix product over blocks of samples.
+
+    `taps` is [block, sample in the block]. Its sum is zero, so it yields a velocity.
+    """
+
+    def __init__(self, arrays: Mapping[str, FloatArray]) -> None:
+        self.taps = arrays["taps"].astype(np.float32)
+        self.step = self.taps.shape[1]
+
+    @property
+    def noise_gain(self) -> float:
+        """What white noise's standard deviation is multiplied by."""
+        return float(np.linalg.norm(self.taps))
+
+    def reduce(self, record: FloatArray) -> FloatArray:
+        """From [..., sample, component] to [..., component, time]."""
+        *lead, samples, components = record.shape
+        times, lags = samples // self.step, len(self.taps)
+        blocks = np.asarray(record[..., : times * self.step, :], np.float32)
+        blocks = blocks.reshape(-1, self.step * components)
+        weights = np.kron(self.taps[:, ::-1], np.eye(components, dtype=np.float32))
+        parts = (weights @ blocks.T).reshape(lags, components, -1, times)
+        # Nothing has arrived in the first block, so its mean is the channel's offset.
+        offset = record[..., : self.step, :].mean(axis=-2, dtype=np.float32)
+        offset = offset.reshape(-1, components).T[..., None]
+        reduced = -offset * self.taps.sum(axis=1).cumsum()[np.minimum(np.arange(times), lags - 1)]
+        for lag, part in enumerate(parts[:times]):
+            reduced[..., lag:] += part[..., : times - lag]
+        return np.asarray(reduced.swapaxes(0, 1).reshape(*lead, components, times))

@@ -1,0 +1,35 @@
+"""Faults that show in a receiver's raw samples. Records are [receiver, sample, component]."""
+
+import numpy as np
+
+from app.arrays import BoolArray, FloatArray
+
+# A sound channel is at its peak for a few samples, even in coarse counts. A clipped one stays.
+_CLIPPED_SHARE = 0.02
+# Flat and clipped stretches are long, so that some of the samples are enough to see them.
+_SAMPLES_LOOKED_AT = 400
+
+
+def sound_receivers(record: FloatArray) -> BoolArray:
+    """Those with no sample missing, and no channel flat or clipped."""
+    stride = max(1, record.shape[1] // _SAMPLES_LOOKED_AT)
+    channels = np.ascontiguousarray(record[:, ::stride].swapaxes(1, 2))
+    high, low = channels.max(axis=-1, keepdims=True), channels.min(axis=-1, keepdims=True)
+    rail = np.where(np.abs(high) >= np.abs(low), high, low)
+    at_rail = np.count_nonzero(channels == rail, axis=-1)
+    stuck = (at_rail > max(_CLIPPED_SHARE * channels.shape[-1], 3)).any(axis=1)
+    return np.asarray(~stuck & ~np.isnan(record.reshape(len(record), -1).max(axis=1)))
+
+
+def at_unit_scale(record: FloatArray, alive: BoolArray) -> FloatArray:
+    """The record in single precision, where a typical receiver's rms is 1 and dead ones are 0.
+
+    A record's scale means nothing, and this keeps its squares from overflowing.
+    """
+    rows = record.reshape(len(record), -1)
+    some = rows[alive, :: max(1, rows.shape[1] // _SAMPLES_LOOKED_AT) | 1].astype(np.float64)
+    rms = max(float(np.median(np.sqrt(np.mean(some**2, axis=1)))), 1e-300)
+    with np.errstate(over="ignore"):
+        scaled = np.divide(record, rms).astype(np.float32, copy=False)
+    scaled[~alive] = 0
+    return np.asarray(scaled.clip(-1e6, 1e6, out=scaled))

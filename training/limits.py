@@ -1,0 +1,37 @@
+"""Sets screening's limits from what sound simulated measurements reach."""
+
+import numpy as np
+
+from app.inference.bundle import Thresholds
+from training.batches import ScreenedBatches, joined
+
+_SAMPLES = 6144
+_BATCH = 256
+# Each of up to seven statistics refuses a thousandth of sound data at most: under 1% in all.
+_QUANTILE = 0.999
+# Room for the ways in which real data differs from any that was simulated.
+_MARGIN = 1.25
+# Limits that no simulation sets, since they describe how far a real rig may be from its file.
+_FIXED = {
+    # An instrument ten times quieter than its rig says is more likely in the wrong unit.
+    "quietness": 10.0,
+    # Conductance is seldom known well, but a wrong unit is off by a thousand.
+    "voltage_gain": 5.0,
+    # A flat model misfits a real tank's absolute voltages by 7.5% before any fitting.
+    "voltage_shape": 0.075,
+}
+
+
+def screening_limits(batches: ScreenedBatches) -> Thresholds:
+    rng = np.random.default_rng(0)
+    chosen = rng.integers(
+        len(batches), size=(min(_SAMPLES, 8 * len(batches)) // _BATCH + 1, _BATCH)
+    )
+    misfit, change = (
+        {
+            name: float(f"{_MARGIN * np.quantile(values, _QUANTILE):.4g}")
+            for name, values in joined([measure(indices, rng) for indices in chosen]).items()
+        }
+        for measure in (batches.misfit, batches.change)
+    )
+    return Thresholds(misfit=misfit | (_FIXED if "quietness" in misfit else {}), change=change)

@@ -1,0 +1,166 @@
+"""The one training loop: seeded, with checkpoints and early stopping, on CUDA when present."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from app.arrays import IntArray
+from training.batches import Batch, Batches
+from training.errors import TrainingError
+from training.files import atomic
+from training.networks.layers import Network
+
+Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""Of the map's logits, the logits of a crack anywhere, and the labels."""
+Optimisers = Callable[[Network], Sequence[torch.optim.Optimizer]]
+
+_VALIDATION_SAMPLES = 8192
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    seed: int = 0
+    patience: int = 10
+    """Training stops after this many epochs without a better validation loss."""
+    decays: bool = True
+    """Whether the rates warm up and then fall to zero, or stay as they are."""
+
+
+@dataclass
+class History:
+    """Each epoch's mean loss."""
+
+    training: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+
+    @property
+    def stale_epochs(self) -> int:
+        return len(self.validation) - 1 - int(np.argmin(self.validation)) if self.validation else 0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What is learned from, and how."""
+
+    training: Batches
+    validation: Batches
+    loss: Loss
+    optimisers: Optimisers
+    schedule: Schedule
+
+
+def train(network: Network, lesson: Lesson, checkpoint: Path) -> History:
+    """Trains, or goes on from the checkpoint. The network ends on the CPU, at its best epoch."""
+    schedule = lesson.schedule
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.set_flush_denormal(True)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimisers = lesson.optimisers(network)
+    groups = [(group, group["lr"]) for each in optimisers for group in each.param_groups]
+    history, best = _resume(checkpoint, schedule, network, optimisers)
+    steps = max(1, len(lesson.training) // schedule.batch_size)
+    done = len(history.training)
+    with tqdm(
+        desc="fit", total=schedule.epochs * steps, initial=done * steps, mininterval=2
+    ) as bar:
+        for epoch in range(done, schedule.epochs):
+            if history.stale_epochs >= schedule.patience:
+                break
+            rng = np.random.default_rng([schedule.seed, epoch])
+            torch.manual_seed(int(rng.integers(2**63)))
+            order = rng.permutation(len(lesson.training))[: steps * schedule.batch_size]
+            network.train()
+            total = 0.0
+            for step, indices in enumerate(np.array_split(order, steps), start=epoch * steps):
+                for group, rate in groups:
+                    group["lr"] = rate * _rate_share(schedule, step / (schedule.epochs * steps))
+                loss = _loss(network, lesson.loss, lesson.training.draw(indices, rng), device)
+                network.zero_grad()
+                loss.backward()  # type: ignore[no-untyped-call]
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+                for optimiser in optimisers:
+                    optimiser.step()
+                total += loss.item()
+                bar.update()
+            history.training.append(total / steps)
+            history.validation.append(_validate(network, lesson, device))
+            if not np.isfinite(history.validation[-1]):
+                raise TrainingError(f"training diverged in epoch {epoch + 1}")
+            if history.stale_epochs == 0:
+                best = {name: value.clone() for name, value in network.state_dict().items()}
+            bar.set_postfix(loss=history.training[-1], validation=history.validation[-1])
+            state = {
+                "schedule": asdict(schedule),
+                "history": asdict(history),
+                "network": network.state_dict(),
+                "best": best,
+                "optimisers": [optimiser.state_dict() for optimiser in optimisers],
+            }
+            with atomic(checkpoint) as partial:
+                torch.save(state, partial)
+    network.load_state_dict(best)
+    network.to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    return history
+
+
+def _resume(
+    checkpoint: Path,
+    schedule: Schedule,
+    network: Network,
+    optimisers: Sequence[torch.optim.Optimizer],
+) -> tuple[History, dict[str, Any]]:
+    if not checkpoint.exists():
+        return History(), {}
+    state = torch.load(checkpoint, map_location="cpu")
+    if state["schedule"] != asdict(schedule):
+        raise TrainingError(
+            f"{checkpoint} is from a run with other settings ({state['schedule']}): "
+            "use those, choose another folder, or delete it"
+        )
+    network.load_state_dict(state["network"])
+    for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
+        live = list(optimiser.param_groups)
+        optimiser.load_state_dict(saved)
+        optimiser.param_groups = live  # The loop sets the rates through these very objects.
+    return History(**state["history"]), state["best"]
+
+
+def _rate_share(schedule: Schedule, progress: float) -> float:
+    return min(0.05 + progress / 0.02, 1.0, (1 - progress) / 0.7) if schedule.decays else 1.0
+
+
+def _loss(network: Network, loss: Loss, batch: Batch, device: torch.device) -> Tensor:
+    inputs = {name: torch.from_numpy(batch.inputs[name]).to(device) for name in network.input_names}
+    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        maps, anywhere = network.on(inputs)
+    return loss(maps, anywhere, torch.from_numpy(batch.labels).to(device).float())
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bfloat16, which is then about twice as fast."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def fixed_batches(batches: Batches, batch_size: int, most: int) -> Iterator[Batch]:
+    """Up to `most` of the samples, with the same noise and faults each time."""
+    rng = np.random.default_rng(0)
+    chosen: IntArray = rng.permutation(len(batches))[:most]
+    for indices in np.array_split(chosen, max(1, len(chosen) // batch_size)):
+        yield batches.draw(indices, rng)
+
+
+@torch.no_grad()
+def _validate(network: Network, lesson: Lesson, device: torch.device) -> float:
+    network.eval()
+    batches = fixed_batches(lesson.validation, lesson.schedule.batch_size, _VALIDATION_SAMPLES)
+    return float(np.mean([_loss(network, lesson.loss, b, device).item() for b in batches]))

@@ -1,0 +1,152 @@
+"""Chooses, on specimens kept for this, how a network's logits become probabilities and cracks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from app.arrays import BoolArray, FloatArray
+from app.inference.bundle import Thresholds, Tracing
+from app.inference.cracks import trace_cracks
+from app.inference.model import screen_for
+from app.inference.regions import outline_regions
+from app.inference.screening import Screened
+from app.rigs import Rig
+from training.damage import Damage
+from training.errors import TrainingError
+from training.fit import Run
+from training.methods import references
+from training.networks.layers import Network
+from training.onnx_file import Platt
+from training.scoring.metrics import Overlap, reported_cells
+from training.scoring.stress import drifted
+from training.scoring.trials import Losses, Trials, cases
+from training.simulator import Stream
+
+# A quarter of the 0.5% that is promised, since the threshold is set on a sample.
+_FALSE_CALL_RATE = 0.00125
+_TRACINGS = [
+    Tracing(threshold=threshold, half_width_cells=half)
+    for threshold, half in product((0.3, 0.4, 0.5, 0.6), (1, 2, 3))
+]
+_TRACED_CASES = 500
+_EXAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Calibration:
+    cells: Platt
+    anywhere: Platt
+    thresholds: Thresholds
+    examples: list[Mapping[str, FloatArray]]
+    """A few cases' network inputs."""
+    example: FloatArray
+    """The measurement of a plainly damaged case."""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    damage: Damage
+    reference: str
+    maps: FloatArray
+    anywhere: float
+
+
+def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
+    rig, losses = run.rig, Losses(run.rig)
+    screen = screen_for(rig, run.arrays, run.limits.misfit)
+    answers: list[_Answer] = []
+    intact: dict[str, list[float]] = {reference: [] for reference in references(rig)}
+    examples: list[Mapping[str, FloatArray]] = []
+    plainest = -np.inf, np.empty(0)
+    for index, case in enumerate(cases(rig, Stream.CALIBRATION, trials)):
+        healed = case.healed()
+        # The threshold must hold with drift and lost sensors too.
+        faulty = losses.apply(
+            drifted(healed) if index % 3 == 1 else healed, losses.few * (index % 3 == 2)
+        )
+        for reference in references(rig):
+            screened = screen.screen(*case.posted(reference))
+            if screened.inputs:
+                answers.append(
+                    _Answer(case.damage, screened.reference, *_logits(network, screened))
+                )
+                if len(examples) < _EXAMPLES:
+                    examples.append(screened.inputs)
+                plainness = float(np.sum(answers[-1].maps[0] > 0)) if index < 30 else -np.inf
+                if reference == references(rig)[0] and plainness > plainest[0]:
+                    plainest = plainness, case.values
+            screened = screen.screen(*healed.posted(reference, faulty))
+            if screened.inputs:
+                intact[screened.reference].append(_logits(network, screened)[1])
+    if len(examples) < 2 or not all(intact.values()) or not plainest[1].size:
+        raise TrainingError("screening refuses the rig's own measurements: simulate more samples")
+
+    labels = np.stack([a.damage.cells(rig.grid)[: rig.map_layers] for a in answers])
+    inside = rig.grid.inside
+    cells = fit_platt(np.stack([a.maps for a in answers])[..., inside], labels[..., inside])
+    anywhere = fit_platt(np.array([a.anywhere for a in answers]), labels[:, 0].any(axis=(1, 2)))
+    cracked_above = {
+        reference: max(
+            0.5, _probability(anywhere, np.quantile(logits, 1 - _FALSE_CALL_RATE)).item()
+        )
+        for reference, logits in intact.items()
+    }
+    called = [a for a in answers if _probability(anywhere, a.anywhere) > cracked_above[a.reference]]
+    tracing = _best_tracing(rig, called[:_TRACED_CASES], cells)
+    thresholds = run.limits.model_copy(
+        update={"crack_probability": cracked_above, "tracing": tracing}
+    )
+    return Calibration(cells, anywhere, thresholds, examples, plainest[1])
+
+
+@torch.no_grad()
+def _logits(network: Network, screened: Screened) -> tuple[FloatArray, float]:
+    assert screened.inputs
+    inputs = {n: torch.from_numpy(screened.inputs[n]).float() for n in network.input_names}
+    maps, anywhere = network.on(inputs)
+    return maps[0].numpy(), anywhere.item()
+
+
+def _probability(platt: Platt, logit: FloatArray | float) -> FloatArray:
+    return np.asarray(expit(platt.scale * np.asarray(logit) + platt.shift))
+
+
+def fit_platt(logits: FloatArray, truth: BoolArray) -> Platt:
+    """The likeliest scale and shift, drawn a little towards none where the data are few."""
+    # Binned finely, millions of cells cost no more than a few.
+    centres, bins = np.unique(
+        np.round(logits.clip(-30, 30) * 20).astype(np.int16), return_inverse=True
+    )
+    x = centres / 20
+    count, true = np.bincount(bins.ravel()), np.bincount(bins.ravel(), truth.ravel())
+
+    def cost(platt: FloatArray) -> float:
+        z = platt[0] * x + platt[1]
+        prior = 8 * (platt[0] - 1) ** 2 + 0.5 * platt[1] ** 2
+        return float(prior - true @ log_expit(z) - (count - true) @ log_expit(-z))
+
+    scale, shift = minimize(cost, np.array([1.0, 0.0]), method="Nelder-Mead").x
+    return Platt(max(float(scale), 0.05), float(shift))
+
+
+def _best_tracing(rig: Rig, answers: list[_Answer], cells: Platt) -> Tracing:
+    maps = [_probability(cells, answer.maps) * rig.grid.inside for answer in answers]
+    true = [answer.damage.cells(rig.scored_grid) for answer in answers]
+
+    def cells_of(layers: FloatArray, tracing: Tracing) -> BoolArray:
+        if rig.damage.areas:
+            regions = outline_regions(layers, rig.grid, tracing, has_void=True)
+            return reported_cells((), regions, rig.scored_grid)
+        return reported_cells(trace_cracks(layers[0], rig, tracing), (), rig.scored_grid)
+
+    def merit(tracing: Tracing) -> float:
+        overlap = Overlap.of((cells_of(layers, tracing) for layers in maps), true)
+        return overlap.dice + float(overlap.case_ious.mean())
+
+    choices = [t for t in _TRACINGS if rig.damage.cracks or t.half_width_cells == 1]
+    return max(choices, key=merit) if answers else Tracing()

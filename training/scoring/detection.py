@@ -1,0 +1,124 @@
+"""Measures how long a crack must be to be found, by region and direction, under each condition."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from itertools import product
+
+import numpy as np
+import shapely
+
+from app.arrays import BoolArray, FloatArray
+from app.inference.assessment import Findings
+from app.inference.bundle import Detectable
+from app.inference.model import Model
+from app.rigs import Rig
+from training.batches import log_uniform
+from training.damage import Damage, draw_one, largest_size_m
+from training.methods import references
+from training.scoring.pod import fit_curve
+from training.scoring.trials import Losses, Trials, cases
+from training.simulator import Stream
+
+# A hit is damage reported within this share of the specimen's size of the true one.
+_NEAR_SHARE = 0.05
+_SMALLEST_SHARE = 0.015
+# The handbook's least number of flaws for a hit/miss curve.
+_LEAST_CASES = 60
+_ROWS, _COLUMNS = ("bottom", "middle", "top"), ("left", "centre", "right")
+
+
+def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], dict[str, object]]:
+    """Each condition's worst a90/95, and with all sensors alive, every group's curve."""
+    rig, losses = model.rig, Losses(model.rig)
+    detectable: list[Detectable] = []
+    curves: dict[str, object] = {}
+    for behind in (False, True):
+        probes: list[Damage] = []
+        hits: dict[tuple[str, int], list[bool]] = defaultdict(list)
+        draw = partial(_draw_probe, behind=behind)
+        for case in cases(rig, Stream.DETECTION, trials, draw, part=behind):
+            probes.append(case.damage)
+            for lost in losses.levels:
+                values = losses.apply(case, lost)
+                for reference in references(rig):
+                    findings = case.assess(model, reference, values).findings
+                    hits[reference, lost].append(_is_hit(rig, findings, case.damage))
+        sizes_m = np.array([_size_m(probe) for probe in probes])
+        groups = dict(_groups(rig, probes))
+        for (reference, lost), found in hits.items():
+            fits = {name: fit_curve(sizes_m[g], np.array(found)[g]) for name, g in groups.items()}
+            bounds_m = [fit.a90_95_m or np.inf for fit in fits.values()]
+            length_m = float(f"{max(bounds_m):.3g}") if np.isfinite(bounds_m).all() else None
+            detectable.append(
+                Detectable(
+                    reference=reference, lost_sensors=lost, behind_a_crack=behind, length_m=length_m
+                )
+            )
+            if not lost:
+                name = f"{reference}, {'behind a crack' if behind else 'alone'}"
+                curves[name] = {group: asdict(fit) for group, fit in fits.items()}
+    return detectable, curves
+
+
+def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
+    """One flaw of any size. Behind a crack, a large second one lies near, but clear of it."""
+    largest_m, near_m = largest_size_m(rig), _NEAR_SHARE * rig.specimen.size_m
+    while True:
+        probe = draw_one(
+            rig, largest_m * log_uniform(rng, _SMALLEST_SHARE, 1, 1).item(), rng, "void"
+        )
+        if not behind:
+            return probe
+        for _ in range(20):
+            shield = draw_one(rig, largest_m * rng.uniform(0.5, 1), rng, "void")
+            gap_m = _shape(probe).distance(_shape(shield))
+            if 2 * near_m < gap_m < 5 * near_m or (gap_m > 2 * near_m and rng.random() < 0.02):
+                return Damage(probe.cracks + shield.cracks, probe.areas + shield.areas)
+        largest_m *= 0.9  # On a small specimen, large flaws may find no room together.
+
+
+def _shape(probe: Damage) -> shapely.Geometry:
+    """The first flaw's."""
+    if probe.cracks:
+        return shapely.LineString(probe.cracks[0].points_m)
+    return shapely.Polygon(probe.areas[0].outline_m)
+
+
+def _size_m(probe: Damage) -> float:
+    """A crack's length, or the diameter of a disc as large as a void."""
+    shape = _shape(probe)
+    return float(shape.length if probe.cracks else 2 * np.sqrt(shape.area / np.pi))
+
+
+def _is_hit(rig: Rig, findings: Findings, probe: Damage) -> bool:
+    reported = [
+        *(shapely.LineString(crack.points_m) for crack in findings.cracks),
+        *(shapely.Polygon(r.outline_m) for r in findings.regions or () if r.kind == "void"),
+    ]
+    near_m = _NEAR_SHARE * rig.specimen.size_m
+    return any(shape.distance(_shape(probe)) <= near_m for shape in reported)
+
+
+def _groups(rig: Rig, probes: list[Damage]) -> Iterator[tuple[str, BoolArray]]:
+    """All probes, then those of each ninth of the specimen and each third of the directions."""
+    yield "all", np.ones(len(probes), dtype=bool)
+    starts_m: FloatArray = np.array(
+        [p.cracks[0].points_m[0] if p.cracks else p.areas[0].outline_m.mean(axis=0) for p in probes]
+    )
+    low, high = np.reshape(rig.specimen.region.bounds, (2, 2))
+    column, row = (3 * (starts_m - low) / (high - low)).clip(0, 2).astype(int).T
+    groups = {
+        f"{_ROWS[r]} {_COLUMNS[c]}": (row == r) & (column == c)
+        for r, c in product(range(3), repeat=2)
+    }
+    if cracks := rig.damage.cracks:
+        first, span = cracks.heading_deg[0], min(np.ptp(cracks.heading_deg), 180)
+        dx, dy = np.array([p.cracks[0].points_m[-1] - p.cracks[0].points_m[0] for p in probes]).T
+        turn = (np.degrees(np.arctan2(dy, dx)) - first - span / 2 + 90) % 180 - 90
+        third = np.digitize(turn, [-span / 6, span / 6])
+        for index in range(3 if span else 0):
+            name = f"{first + index * span / 3:.0f} to {first + (index + 1) * span / 3:.0f} degrees"
+            groups[name] = third == index
+    yield from ((name, group) for name, group in groups.items() if group.sum() >= _LEAST_CASES)

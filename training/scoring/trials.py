@@ -1,0 +1,124 @@
+"""New specimens, and their measurements as a sensor would post them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from tqdm import tqdm
+
+from app.arrays import BoolArray, FloatArray
+from app.inference.assessment import Assessment
+from app.inference.ert.wiring import Wiring
+from app.inference.measurement import Baseline, Measurement
+from app.inference.model import Model
+from app.inference.pipeline import assess
+from app.inference.screening import BASELINE
+from app.rigs import ErtRig, Rig
+from training.damage import Damage, draw_damage
+from training.methods import lose_sensors
+from training.noise import with_noise
+from training.simulator import Stream, simulator_for
+
+# A new pattern of lost electrodes costs the server a factorisation, so a few stand for all.
+_LOSS_PATTERNS = 24
+
+
+@dataclass(frozen=True)
+class Trials:
+    """How many new cases to draw, and from what seed."""
+
+    count: int = 2000
+    seed: int = 0
+    per_specimen: int = 15
+    """How many cases share a lattice or a mesh."""
+
+    def share(self, share: float) -> "Trials":
+        return replace(self, count=max(round(share * self.count), min(self.count, 30)))
+
+
+@dataclass(frozen=True)
+class Case:
+    rig: Rig
+    damage: Damage
+    clean: FloatArray
+    """Signals or difference voltages, without noise."""
+    clean_baseline: FloatArray
+    rng: np.random.Generator
+
+    @cached_property
+    def values(self) -> FloatArray:
+        return with_noise(self.rig, self.clean, self.clean_baseline, self.rng)
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        """The same plate's intact record, with noise of its own."""
+        return Baseline(with_noise(self.rig, self.clean_baseline, self.clean_baseline, self.rng))
+
+    def healed(self) -> "Case":
+        """The same specimen, intact."""
+        clean = np.zeros_like(self.clean) if isinstance(self.rig, ErtRig) else self.clean_baseline
+        return replace(self, damage=Damage(), clean=clean)
+
+    def posted(
+        self, reference: str, values: FloatArray | None = None
+    ) -> tuple[Measurement, list[Baseline]]:
+        """The measurement, or these values in its place, and its baselines."""
+        measurement = Measurement.of(self.rig.method, self.values if values is None else values)
+        is_paired = reference == BASELINE and measurement.method == "wave"
+        return measurement, [self.baseline] if is_paired else []
+
+    def assess(self, model: Model, reference: str, values: FloatArray | None = None) -> Assessment:
+        return assess(model, *self.posted(reference, values))
+
+
+def cases(
+    rig: Rig,
+    stream: Stream,
+    trials: Trials,
+    draw: Callable[[Rig, np.random.Generator], Damage] = draw_damage,
+    part: int = 0,
+) -> Iterator[Case]:
+    """The same cases whenever it is asked alike. Each `part` of a stream has its own specimens."""
+    simulator = simulator_for(rig)
+    each = min(trials.per_specimen, simulator.samples_per_specimen)
+    with tqdm(desc=stream.name.lower(), total=trials.count, unit="case", mininterval=2) as progress:
+        for start in range(0, trials.count, each):
+            damage_rng, rng = stream.generator(trials.seed, start + (part << 32)).spawn(2)
+            damages = [draw(rig, damage_rng) for _ in range(min(each, trials.count - start))]
+            simulated = simulator.measure(damages, rng)
+            for damage, clean in zip(damages, simulated.measurements, strict=True):
+                yield Case(rig, damage, clean, simulated.baseline, rng.spawn(1)[0])
+                progress.update()
+
+
+class Losses:
+    """Makes sensors go missing."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._wiring = Wiring(rig) if isinstance(rig, ErtRig) else None
+        self.few = min(max(1, len(rig.sensors_m) // 20), rig.most_lost_sensors)
+        """A small loss: about one sensor in twenty."""
+        groups = rig.electrodes.lost_together if isinstance(rig, ErtRig) else ()
+        self._groups = [set(group) for group in groups if len(set(group)) > rig.most_lost_sensors]
+        self.levels = sorted({0, self.few, rig.most_lost_sensors, *map(len, self._groups)})
+
+    def apply(self, case: Case, count: int) -> FloatArray:
+        """The case's values with so many sensors missing."""
+        if not count:
+            return case.values
+        groups = [sorted(group) for group in self._groups if len(group) == count]
+        if groups:
+            numbers = np.arange(len(self._rig.sensors_m)) + 1
+            alive = ~np.isin(numbers, groups[case.rng.integers(len(groups))])
+        else:
+            pattern = np.random.default_rng(case.rng.integers(_LOSS_PATTERNS))
+            alive = lose_sensors(self._rig, count, pattern if self._wiring else case.rng)
+        return np.where(self.readings_of(~alive), np.float32(np.nan), case.values)
+
+    def readings_of(self, sensors: BoolArray) -> BoolArray:
+        """The values that hang on these sensors, as a mask that broadcasts to a measurement."""
+        if self._wiring:
+            return np.asarray(self._wiring.touches[sensors].any(axis=0))
+        return sensors[:, None, None]
