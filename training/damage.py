@@ -146,7 +146,7 @@ def draw_areas(areas: Areas, region: shapely.Polygon, rng: np.random.Generator) 
     for _ in range(_ATTEMPTS):
         # Several places are tried for each outline, or small ones would crowd out the large.
         outline_m = _draw_outline(rng) * rng.uniform(*areas.diameter_m) / 2
-        outlines_m = outline_m + rng.uniform(*box_m, size=(8, 1, 2))
+        outlines_m = outline_m + rng.uniform(box_m[0], box_m[1], size=(8, 1, 2))
         polygons = np.asarray(shapely.polygons(outlines_m))
         for index in np.flatnonzero(shapely.contains(region, polygons)):
             if not shapely.dwithin(polygons[index], taken, clearance_m).any():

@@ -77,7 +77,7 @@ def fit(data_folder: Path, folder: Path, *, epochs: int, seed: int = 0) -> Histo
     training, validation = data.split()
     run = Run.prepare(folder, data, training)
     # ERT samples are cheap beside an optimiser's step, but a small data set still needs steps.
-    batch_size = min(512 if isinstance(run.rig, ErtRig) else 48, max(16, len(training) // 50))
+    batch_size = min(768 if isinstance(run.rig, ErtRig) else 48, max(16, len(training) // 50))
     lesson = Lesson(
         training=methods.batches_of(run.rig, run.arrays, training),
         validation=methods.batches_of(run.rig, run.arrays, validation),

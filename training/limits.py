@@ -11,6 +11,7 @@ _BATCH = 256
 _QUANTILE = 0.999
 # Room for the ways in which real data differs from any that was simulated.
 _MARGIN = 1.25
+_LEAST = 0.05  # A statistic may be negative for all sound data, and a limit may not.
 # Limits that no simulation sets, since they describe how far a real rig may be from its file.
 _FIXED = {
     # An instrument ten times quieter than its rig says is more likely in the wrong unit.
@@ -29,7 +30,7 @@ def screening_limits(batches: ScreenedBatches) -> Thresholds:
     )
     misfit, change = (
         {
-            name: float(f"{_MARGIN * np.quantile(values, _QUANTILE):.4g}")
+            name: float(f"{max(_MARGIN * np.quantile(values, _QUANTILE), _LEAST):.4g}")
             for name, values in joined([measure(indices, rng) for indices in chosen]).items()
         }
         for measure in (batches.misfit, batches.change)

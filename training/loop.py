@@ -1,6 +1,7 @@
 """The one training loop: seeded, with checkpoints and early stopping, on CUDA when present."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,11 +58,21 @@ class Lesson:
     schedule: Schedule
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Gradients of confident cells underflow, which some processors take very slowly."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_flushing_denormals()
 def train(network: Network, lesson: Lesson, checkpoint: Path) -> History:
     """Trains, or goes on from the checkpoint. The network ends on the CPU, at its best epoch."""
     schedule = lesson.schedule
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    torch.set_flush_denormal(True)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimisers = lesson.optimisers(network)
     groups = [(group, group["lr"]) for each in optimisers for group in each.param_groups]
@@ -147,7 +158,7 @@ def _loss(network: Network, loss: Loss, batch: Batch, device: torch.device) -> T
 def _has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies in bfloat16, which is then about twice as fast."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

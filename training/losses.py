@@ -18,4 +18,5 @@ def map_loss(maps: Tensor, anywhere: Tensor, labels: Tensor) -> Tensor:
         -(log_shares * labels.flatten(1)).sum(dim=1) / cells.clamp(min=1) - cells.clamp(min=1).log()
     )
     has_crack = labels[:, 0].flatten(1).amax(dim=1)
-    return by_cell + 0.1 * where.mean() + 0.2 * cross_entropy(anywhere, has_crack)
+    loss: Tensor = by_cell + 0.1 * where.mean() + 0.2 * cross_entropy(anywhere, has_crack)
+    return loss

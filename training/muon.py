@@ -1,7 +1,7 @@
 """Our networks' optimisers: Muon for the weight matrices, AdamW for the rest.
 
-Muon steps along the nearest orthogonal matrix to the momentum, which here halves the samples that
-a given loss takes. torch's own takes no convolution kernels, so it is given them as matrices.
+Muon steps along the nearest orthogonal matrix to the momentum, and so reaches a given loss in
+fewer samples. torch's own takes no convolution kernels, so it is given them as matrices.
 """
 
 from typing import Any
@@ -9,9 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-import os
-
-_MATRIX_RATE = float(os.environ.get("LR", 4e-3))
+_MATRIX_RATE = 4e-3
 _OTHER_RATE = 3e-3
 
 
@@ -27,7 +25,7 @@ class _KernelMuon(torch.optim.Muon):
         for weight, matrix in self._pairs:
             assert weight.grad is not None
             matrix.grad = _as_matrix(weight.grad)
-        return super().step(closure)
+        return super().step(closure)  # type: ignore[no-untyped-call]
 
 
 def _as_matrix(weight: Tensor) -> Tensor:
@@ -38,10 +36,6 @@ def _as_matrix(weight: Tensor) -> Tensor:
 def optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
     layers = [m for m in network.modules() if isinstance(m, nn.Linear | nn.Conv2d)]
     weights: list[Tensor] = [layer.weight for layer in layers if len(layer.weight) >= 16]
-    if os.environ.get("ADAM"):
-        return [
-            torch.optim.AdamW(network.parameters(), lr=_OTHER_RATE, weight_decay=0.05, fused=True)
-        ]
     others = [p for p in network.parameters() if all(p is not weight for weight in weights)]
     return [
         _KernelMuon(weights),

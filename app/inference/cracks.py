@@ -15,21 +15,19 @@ from app.inference.assessment import Crack
 from app.inference.bundle import Tracing
 from app.rigs import Rig
 
-MOST_CRACKS = 16
+_MOST_RIDGES = 16
 # What a ridge pays, in probability, to step one cell sideways.
 _TURN_COST = 0.05
-# A crack is also reported where it is this share of the threshold, if it is the map's best guess.
-_BEST_GUESS_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class _Ridge:
-    """A crack on a map that it crosses from column to column."""
+    """A path that crosses a patch of the map from column to column."""
 
-    points: FloatArray
-    """[point, (column, row)], in cells from the centre of the first."""
-    probability: float
-    cells: tuple[IntArray, IntArray]
+    patch: FloatArray
+    columns: IntArray
+    rows: IntArray
+    gain: float
 
 
 def trace_cracks(probability: FloatArray, rig: Rig, tracing: Tracing) -> list[Crack]:
@@ -37,30 +35,21 @@ def trace_cracks(probability: FloatArray, rig: Rig, tracing: Tracing) -> list[Cr
     is_straight = rig.damage.cracks is not None and rig.damage.cracks.step_m is None
     remaining = probability.astype(np.float32)
     cracks: list[Crack] = []
-    while len(cracks) < MOST_CRACKS:
-        found = _strongest(remaining, tracing, is_straight=is_straight, is_sure=not cracks)
-        if found is None:
+    for _ in range(_MOST_RIDGES):
+        window = _around_peak(remaining, tracing, is_sure=not cracks)
+        if window is None:
             break
-        points, chance = found
-        cracks.append(_as_crack(points, chance, rig))
+        across, upright = (
+            _best_ridge(p, tracing) for p in (remaining[window], remaining[window].T)
+        )
+        ridge = upright if upright.gain > across.gain else across
+        points, chance = _take_line(ridge, tracing, is_straight=is_straight)
+        if chance >= tracing.threshold or not cracks:
+            points = points[:, ::-1] if ridge is upright else points
+            cracks.append(
+                _as_crack(np.add(points, (window[1].start, window[0].start)), chance, rig)
+            )
     return sorted(cracks, key=lambda crack: -crack.length_m)
-
-
-def _strongest(
-    remaining: FloatArray, tracing: Tracing, *, is_straight: bool, is_sure: bool
-) -> tuple[FloatArray, float] | None:
-    """The strongest ridge's points and probability. Its cells are erased from `remaining`."""
-    half = tracing.half_width_cells
-    window = _around_peak(remaining, tracing, is_sure=is_sure)
-    if window is None:
-        return None
-    patch = remaining[window]
-    is_upright = _spread(patch.sum(axis=1)) > _spread(patch.sum(axis=0))
-    view = patch.T if is_upright else patch
-    ridge = _follow(view, half, tracing.threshold, is_straight=is_straight)
-    view[ridge.cells] = 0
-    points = ridge.points[:, ::-1] if is_upright else ridge.points
-    return np.add(points, (window[1].start, window[0].start)), ridge.probability
 
 
 def _around_peak(
@@ -79,86 +68,87 @@ def _around_peak(
     return slice(max(rows[0] - 1, 0), rows[-1] + 2), slice(max(columns[0] - 1, 0), columns[-1] + 2)
 
 
-def _spread(weights: FloatArray) -> float:
-    place = np.arange(len(weights))
-    shares = weights / max(float(weights.sum()), 1e-30)
-    return float(shares @ place**2 - (shares @ place) ** 2)
-
-
-def _follow(patch: FloatArray, half: int, threshold: float, *, is_straight: bool) -> _Ridge:
-    offsets = np.arange(-half, half + 1)
-    crest = ndimage.correlate1d(patch, 1 - np.abs(offsets) / (half + 1), axis=0, mode="constant")
-    level = min(threshold, _BEST_GUESS_SHARE * float(crest.max()))
-    columns, rows = _best_path(crest - level / 2)
-    band = rows[:, None] + offsets
-    cells = band.clip(0, len(patch) - 1), columns[:, None]
-    across = patch[cells] * (band == cells[0]) + 1e-12
-    mass = across.sum(axis=1)
-    centre = np.vecdot(across, band) / mass
-    if is_straight and len(columns) > 1:
-        centre = np.polyval(np.polyfit(columns, centre, 1, w=mass), columns)
-    # A slanting line passes through more cells of each column.
-    slant = abs(centre[-1] - centre[0]) / max(len(columns) - 1, 1)
-    chance = mass / (1 + min(slant, 1))
-    first, last = _extent(chance, min(threshold, 0.7 * float(chance.max())))
-    stations = np.r_[first, np.arange(np.floor(first) + 1, last), last]
-    if is_straight:
-        stations = stations[[0, -1]]
-    inner = np.interp(stations, np.arange(len(columns)), centre)
-    if is_straight and len(columns) > 1:  # The line goes on to the ends, past the last centres.
-        inner = centre[0] + stations * (centre[1] - centre[0])
-    points = np.column_stack([columns[0] + stations, inner])
-    kept = chance[round(first + 0.01) : round(last - 0.01) + 1]
-    return _Ridge(points, float(min(np.quantile(kept, 0.75), 1)), cells)
-
-
-def _best_path(gain: FloatArray) -> tuple[IntArray, IntArray]:
-    """Columns and rows of the path of greatest total gain that moves a row at most a column."""
-    rows, columns = gain.shape
-    total = np.zeros((columns + 1, rows + 2), np.float32)
+def _best_ridge(patch: FloatArray, tracing: Tracing) -> _Ridge:
+    """The path of greatest total gain that moves at most one row a column."""
+    half = tracing.half_width_cells
+    tent = 1 - np.abs(np.arange(-half, half + 1)) / (half + 1)
+    crest = ndimage.correlate1d(patch, tent, axis=0, mode="constant")
+    gain = crest - 0.8 * min(tracing.threshold, 0.5 * float(crest.max())) + 1e-12
+    total = np.zeros((gain.shape[1] + 1, gain.shape[0] + 2), np.float32)
     for column, here in enumerate(gain.T):
         before = total[column]
         aside = np.maximum(before[:-2], before[2:]) - _TURN_COST
         total[column + 1, 1:-1] = here + np.maximum(np.maximum(aside, before[1:-1]), 0)
     inner = total[1:, 1:-1]
     column, row = (int(index) for index in np.unravel_index(inner.argmax(), inner.shape))
-    path = [(column, row)]
+    best, path = float(inner[column, row]), [(column, row)]
     while column > 0:
-        options = total[column, row : row + 3] - (_TURN_COST, 0, _TURN_COST)
-        if options.max() <= 0:
+        low, straight, high = total[column, row : row + 3].tolist()
+        earlier, turn = max((straight, 0), (low - _TURN_COST, -1), (high - _TURN_COST, 1))
+        if earlier <= 0:
             break
-        column, row = column - 1, row + int(options.argmax()) - 1
+        column, row = column - 1, row + turn
         path.append((column, row))
-    path_columns, path_rows = np.array(path[::-1]).T
-    return path_columns, path_rows
+    columns, rows = np.array(path[::-1]).T
+    return _Ridge(patch, columns, rows, best)
+
+
+def _take_line(ridge: _Ridge, tracing: Tracing, *, is_straight: bool) -> tuple[FloatArray, float]:
+    """The ridge's [point, (column, row)] and probability. Its cells are erased from the map."""
+    half, count = tracing.half_width_cells, len(ridge.columns)
+    band = ridge.rows[:, None] + np.arange(-half, half + 1)
+    cells = band.clip(0, len(ridge.patch) - 1), ridge.columns[:, None]
+    across = ridge.patch[cells] * (band == cells[0]) + 1e-12
+    ridge.patch[cells] = 0
+    mass, steps = across.sum(axis=1), np.arange(count)
+    weights = across**2  # Squared, so that a neighbouring crack pulls the centroid less.
+    centre = np.vecdot(weights, band) / weights.sum(axis=1)
+    slope, start = np.polyfit(steps, centre, 1, w=mass) if count > 1 else (0.0, centre[0])
+    # A slanting line passes through more cells of each column.
+    chance = mass / (1 + 0.5 * min(abs(slope), 1))
+    first, last = _extent(chance, min(tracing.threshold, 0.7 * float(chance.max())))
+    if is_straight:
+        stations = np.array([first, last])
+        rows = start + slope * stations
+    else:
+        stations = np.r_[first, np.arange(np.floor(first) + 1, last), last]
+        rows = np.interp(stations, steps, centre) + slope * (stations - stations.clip(0, count - 1))
+    return np.column_stack([ridge.columns[0] + stations, rows]), min(float(chance.max()), 1.0)
 
 
 def _extent(chance: FloatArray, level: float) -> tuple[float, float]:
-    """Where the chance first and last passes the level, within the outermost cells above it."""
+    """Where the crack starts and ends, within the outermost columns whose chance is above level."""
     above = np.flatnonzero(chance >= level)
-    padded = np.r_[0, chance, 0]
-
-    def reach(index: int, outwards: int) -> float:
-        if not 0 <= index + outwards < len(chance) and chance[index] > 0.9:
-            return 0.5 - 1e-3
-        inside, outside = min(padded[index + 1], 1), padded[index + 1 + outwards]
-        # A tip that is sure of its cell lies, on average, at that cell's centre.
-        return float(np.clip(inside + outside - 1, -0.25, 0.45))
-
-    first, last = above[0] - reach(above[0], -1), above[-1] + reach(above[-1], 1)
+    padded = np.r_[0, chance, 0].clip(max=1)
+    # A tip that is sure of its column, and of no more, lies near that column's centre.
+    back, on = (
+        float(np.clip(padded[end + 1] + padded[end + 1 + outwards] - 0.8, -0.25, 0.45))
+        for end, outwards in ((above[0], -1), (above[-1], 1))
+    )
+    first, last = above[0] - back, above[-1] + on
     middle = (first + last) / 2
     return min(first, middle - 0.2), max(last, middle + 0.2)
 
 
 def _as_crack(points: FloatArray, probability: float, rig: Rig) -> Crack:
     grid = rig.grid
-    line_m = grid.origin_m + (points + 0.5) * grid.cell_m
-    line_m = line_m.clip(*np.reshape(grid.region.bounds, (2, 2)))
-    # A tenth of a cell is finer than the map can tell, and spares the reply most of the points.
-    line = shapely.LineString(line_m).simplify(0.1 * grid.cell_m.min())
-    digits = 3 - int(np.floor(np.log10(grid.cell_m.min())))
+    line_m = _to_the_edge(grid.origin_m + (points + 0.5) * grid.cell_m, rig)
+    line = grid.simplified(shapely.LineString(line_m))
     return Crack(
-        points_m=shapely.get_coordinates(line).round(digits).tolist(),
-        length_m=round(line.length, digits),
+        points_m=grid.rounded(shapely.get_coordinates(line)).tolist(),
+        length_m=grid.rounded(np.array(line.length)).item(),
         probability=round(probability, 4),
     )
+
+
+def _to_the_edge(line_m: FloatArray, rig: Rig) -> FloatArray:
+    """A tip in a cell at the specimen's edge is taken to reach it, which is the worse case."""
+    region, reach_m = rig.specimen.region, 0.75 * rig.grid.cell_m.min()
+    line_m = line_m.clip(*np.reshape(region.bounds, (2, 2)))
+    for tip, inner in ((0, 1), (-1, -2)):
+        heading = line_m[tip] - line_m[inner]
+        beyond_m = line_m[tip] + reach_m * heading / max(np.hypot(*heading), 1e-30)
+        if not shapely.contains_xy(region, *beyond_m):
+            gap = shapely.shortest_line(region.boundary, shapely.Point(line_m[tip]))
+            line_m[tip] = shapely.get_coordinates(gap)[0]
+    return np.asarray(line_m)

@@ -26,22 +26,17 @@ def outline_regions(
 def _outline(layer: FloatArray, grid: Grid, level: float, kind: AreaKind) -> list[Region]:
     if layer.max() <= level:
         return []
-    # The frame of zeros closes each contour, so that each is an outer outline or a hole's.
-    contours = contour_generator(z=np.pad(layer, 1)).lines(level)
-    rings = [
-        shapely.LinearRing(grid.origin_m + (np.array(c) - 0.5) * grid.cell_m) for c in contours
-    ]
-    digits = 3 - int(np.floor(np.log10(grid.cell_m.min())))
     regions = []
-    for ring in filter(shapely.is_ccw, rings):
-        outline_m = shapely.get_coordinates(ring.simplify(0.1 * grid.cell_m.min()))
-        inside = layer[grid.cells_in([shapely.get_coordinates(ring)])]
-        regions.append(
-            Region(
+    # The frame of zeros closes each contour. A hole's runs clockwise, and is left out.
+    for contour in contour_generator(z=np.pad(layer, 1)).lines(level):
+        ring = shapely.LinearRing(grid.origin_m + (np.array(contour) - 0.5) * grid.cell_m)
+        if ring.is_ccw:
+            inside = layer[grid.cells_in([shapely.get_coordinates(ring)])]
+            region = Region(
                 kind=kind,
-                outline_m=outline_m.round(digits).tolist(),
+                outline_m=grid.rounded(shapely.get_coordinates(grid.simplified(ring))).tolist(),
                 area_m2=float(f"{shapely.Polygon(ring).area:.4g}"),
                 probability=round(float(inside.max(initial=level)), 4),
             )
-        )
+            regions.append(region)
     return regions

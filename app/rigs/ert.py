@@ -55,7 +55,8 @@ class Readings(Table):
     @cached_property
     def electrode_indices(self) -> IntArray:
         """Shape [reading, (a, b, m, n)], counted from 0."""
-        return np.array([(*ab, *mn) for ab in self.injections for mn in self.pairs]) - 1
+        numbers = [(*ab, *mn) for ab in self.injections for mn in self.pairs]
+        return np.asarray(np.subtract(numbers, 1))
 
     @cached_property
     def currents_a(self) -> FloatArray:

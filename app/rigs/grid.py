@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from app.arrays import BoolArray, FloatArray
 
@@ -30,7 +31,7 @@ class Grid:
     @cached_property
     def cell_m(self) -> FloatArray:
         """A cell's (width, height)."""
-        return (np.array(self.region.bounds[2:]) - self.origin_m) / (self.columns, self.rows)
+        return np.asarray((self.region.bounds[2:] - self.origin_m) / (self.columns, self.rows))
 
     @cached_property
     def x_m(self) -> FloatArray:
@@ -47,7 +48,16 @@ class Grid:
         """Cells that hold any material: a crack at a curved edge may miss a cell's centre."""
         x, y = np.meshgrid(self.x_m, self.y_m)
         dx, dy = self.cell_m * 0.499  # Just short of a half, so that touching doesn't count.
-        return shapely.intersects(self.region, shapely.box(x - dx, y - dy, x + dx, y + dy))
+        boxes = shapely.box(x - dx, y - dy, x + dx, y + dy)
+        return np.asarray(shapely.intersects(self.region, boxes))
+
+    def simplified(self, line: shapely.LineString) -> BaseGeometry:
+        """Without the points that stray less than a tenth of a cell, which no map can tell."""
+        return line.simplify(0.1 * float(self.cell_m.min()))
+
+    def rounded(self, lengths_m: FloatArray) -> FloatArray:
+        """To a round unit of at most a thousandth of a cell."""
+        return lengths_m.round(3 - int(np.floor(np.log10(self.cell_m.min()))))
 
     def cells_on(self, polylines_m: Iterable[FloatArray]) -> BoolArray:
         """Cells that any of the polylines, each [point, (x, y)], passes through."""
@@ -62,7 +72,14 @@ class Grid:
         """Cells whose centre lies in any of the polygons, each [point, (x, y)]."""
         cells = np.zeros(self.shape, dtype=bool)
         for outline_m in outlines_m:
-            cells |= shapely.contains_xy(shapely.Polygon(outline_m), self.x_m, self.y_m[:, None])
+            polygon = shapely.Polygon(outline_m)
+            shapely.prepare(polygon)
+            left, bottom, right, top = polygon.bounds
+            rows = slice(*np.searchsorted(self.y_m, [bottom, top]))
+            columns = slice(*np.searchsorted(self.x_m, [left, right]))
+            cells[rows, columns] |= shapely.contains_xy(
+                polygon, self.x_m[columns], self.y_m[rows, None]
+            )
         return cells
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 import numpy as np
 import shapely
@@ -38,7 +38,8 @@ class Shape(Table):
     def outline(self) -> shapely.Polygon:
         if self.radius_m is None:
             return shapely.Polygon(self.polygon_m)
-        return shapely.Point(self.centre_m).buffer(self.radius_m, quad_segs=_SIDES_PER_QUARTER)
+        disc = shapely.Point(self.centre_m).buffer(self.radius_m, quad_segs=_SIDES_PER_QUARTER)
+        return cast(shapely.Polygon, disc)
 
 
 class Specimen(Shape):
@@ -85,7 +86,7 @@ class Specimen(Shape):
     def _require_near(
         self, target: shapely.Geometry, name: str, key: str, points_m: Sequence[Point]
     ) -> None:
-        distance_m = shapely.distance(target, shapely.points(np.array(points_m)))
+        distance_m = np.asarray(shapely.distance(target, shapely.points(np.array(points_m))))
         for point, gap_m in zip(points_m, distance_m, strict=True):
             if gap_m > self.edge_tolerance_m:
                 raise ValueError(f"{key}: {list(point)} lies {gap_m:.3g} m off {name}")

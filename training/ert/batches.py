@@ -15,6 +15,7 @@ from training.dataset import Samples
 from training.ert.drift import Drift, lose_electrodes
 from training.noise import with_noise
 
+_MOST_BASELINES = 20
 _DRIFTING_SHARE = 0.25
 _ADDED_INTACT_SHARE = 0.03
 # Each pattern of lost electrodes costs a factorisation, so that a fixed few stand for all.
@@ -47,6 +48,9 @@ class ErtBatches:
         return Batch(joined(parts), labels)
 
     def misfit(self, indices: IntArray, rng: np.random.Generator) -> Mapping[str, FloatArray]:
+        # Cracks that cut a driven electrode off give readings that no instrument could.
+        largest_v = _MOST_BASELINES * np.abs(self._samples.baselines).max()
+        indices = indices[np.abs(self._samples.measurements[indices]).max(axis=1) < largest_v]
         parts = self._explain(indices, np.zeros(len(indices), dtype=bool), rng)
         return joined([explanation.misfit for explanation, _ in parts])
 
@@ -68,7 +72,7 @@ class ErtBatches:
         delta_v = with_noise(self._rig, delta_v, baseline_v, rng)
         parts = []
         for part, wired in self._with_losses(delta_v, rng):
-            present, alive = self._wiring.survivors(~self._wiring.touches[~wired].any(axis=0))
+            present, alive = self._wiring.survivors(~self._wiring.readings_of(~wired))
             if len(part):
                 parts.append((self._fit.explain(part, present), alive))
         return parts

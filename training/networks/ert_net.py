@@ -10,9 +10,8 @@ from app.rigs import ErtRig
 from training.batches import principal_axes
 from training.networks.layers import Coarse, Decoder, Network, soft_log
 
-import os
-
-_E = lambda k, d: int(os.environ.get(k, d))
+_LEVEL_AXES = 192
+_CELL_FEATURES = 16
 
 
 class _MlpBlock(nn.Module):
@@ -37,9 +36,9 @@ class ErtNet(Network):
 
     def __init__(self, rig: ErtRig, arrays: Mapping[str, FloatArray]) -> None:
         super().__init__()
-        width, channels = _E("W", 384), _E("C", 32)
+        width, channels = 384, 48
         components = arrays["damage_factor"].shape[1] + arrays["drift_factor"].shape[1] + 2
-        levels = min(_E("L", 192), rig.measurement_shape[0])
+        levels = min(_LEVEL_AXES, rig.measurement_shape[0])
         # Above this, a reading's noise grows with it; its logarithm's doesn't.
         self.knee_v = float(arrays["noise_floor_v"]) / max(rig.noise.share_of_difference, 1e-3)
         self.register_buffer("level_axes", torch.zeros(rig.measurement_shape[0], levels))
@@ -48,15 +47,13 @@ class ErtNet(Network):
         coarse = Coarse.of(rig)
         self.mlp = nn.Sequential(
             nn.Linear(components + levels + len(rig.sensors_m), width),
-            *(_MlpBlock(width, width) for _ in range(_E("B", 3))),
+            *(_MlpBlock(width, width) for _ in range(3)),
             nn.LayerNorm(width),
-            nn.Linear(width, coarse.rows * coarse.columns * _E("D", 16)),
-            nn.Unflatten(1, (coarse.rows, coarse.columns, _E("D", 16))),
-            nn.Linear(_E("D", 16), channels),
+            nn.Linear(width, coarse.rows * coarse.columns * _CELL_FEATURES),
+            nn.Unflatten(1, (coarse.rows, coarse.columns, _CELL_FEATURES)),
+            nn.Linear(_CELL_FEATURES, channels),
         )
-        self.decoder = Decoder(
-            rig, channels, blocks=_E("K", 2), fine_channels=_E("F", 16), fine_blocks=_E("G", 0)
-        )
+        self.decoder = Decoder(rig, channels, blocks=3, fine_channels=16, fine_blocks=1)
 
     def adapt(self, draw_inputs: Callable[[], Mapping[str, FloatArray]]) -> None:
         inputs = {name: torch.from_numpy(array) for name, array in draw_inputs().items()}

@@ -82,7 +82,7 @@ class Unfold(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # Unlike PixelShuffle this moves whole runs of channels, which is several times faster.
-        cells = x.permute(0, 2, 3, 1).unflatten(3, (self.factor, self.factor, -1))
+        cells = torch.unflatten(x.permute(0, 2, 3, 1), 3, (self.factor, self.factor, -1))
         return cells.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
 
 

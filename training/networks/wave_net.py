@@ -17,11 +17,8 @@ from app.arrays import FloatArray, IntArray
 from app.rigs import WaveRig
 from training.networks.layers import Coarse, ConvBlock, Decoder, Network
 
-import os
-
-_E = lambda k, d: int(os.environ.get(k, d))
 _MOST_NODES_A_SIDE = 14
-_WINDOWS = _E("N", 15)
+_WINDOWS = 15
 
 
 class WaveNet(Network):
@@ -37,20 +34,18 @@ class WaveNet(Network):
         self.register_buffer("receiver_at", torch.from_numpy(nodes.receivers()), persistent=False)
         self.register_buffer("corners", torch.from_numpy(nodes.corners(rig)), persistent=False)
         self.hop = times // (_WINDOWS + 1)
-        window, node, channels = _E("A", 32), _E("P", 96), _E("C", 80)
+        window, node, channels = 32, 96, 80
         self.hear = nn.Linear(3 * components * self.hop, 2 * window, bias=False)
         self.state = nn.Linear(5, window)
         self.fronts = nn.Sequential(
             nn.Conv2d(window, window, 3, padding=1, bias=False),
             nn.BatchNorm2d(window),
             nn.ReLU(),
-            *(ConvBlock(window) for _ in range(_E("B", 1))),
+            ConvBlock(window),
         )
         self.fold = nn.Sequential(nn.Linear(_WINDOWS * window, node), nn.LayerNorm(node), nn.ReLU())
         self.gather = nn.Linear(4 * node, channels)
-        self.decoder = Decoder(
-            rig, channels, blocks=_E("K", 4), fine_channels=_E("F", 32), fine_blocks=_E("G", 1)
-        )
+        self.decoder = Decoder(rig, channels, blocks=4, fine_channels=32, fine_blocks=2)
 
     def forward(
         self, signals: Tensor, less_simulation: Tensor, less_baseline: Tensor, alive: Tensor
@@ -64,7 +59,7 @@ class WaveNet(Network):
         ]
         x = torch.cat(heard, dim=2)[..., : (_WINDOWS + 1) * self.hop]
         # [batch, hop, receiver, what is heard in the hop]
-        x = x.unflatten(-1, (_WINDOWS + 1, self.hop)).permute(0, 3, 1, 2, 4).flatten(3)
+        x = torch.unflatten(x, -1, (_WINDOWS + 1, self.hop)).permute(0, 3, 1, 2, 4).flatten(3)
         first, second = self.hear(x).chunk(2, dim=-1)
         paired = (sizes[1] > 2e-6).float()
         whole = torch.stack(
@@ -74,9 +69,11 @@ class WaveNet(Network):
             [whole[:, None].expand(-1, alive.shape[1], -1), torch.stack([alive, 1 - alive], -1)], -1
         )
         x = first[:, :-1] + second[:, 1:] + self.state(state)[:, None]
-        x = _take(x.flatten(0, 1), self.receiver_at).unflatten(1, self.node_shape)
+        x = torch.unflatten(_take(x.flatten(0, 1), self.receiver_at), 1, self.node_shape)
         x = self.fronts(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        x = self.fold(x.flatten(1, 2).unflatten(0, (-1, _WINDOWS)).transpose(1, 2).flatten(2))
+        x = self.fold(
+            torch.unflatten(x.flatten(1, 2), 0, (-1, _WINDOWS)).transpose(1, 2).flatten(2)
+        )
         x = _take(x, self.corners).reshape(
             -1, self.coarse.rows, self.coarse.columns, 4 * x.shape[2]
         )
@@ -112,7 +109,7 @@ class _NodeGrid:
         return at
 
     def corners(self, rig: WaveRig) -> IntArray:
-        """The four nodes round each coarse cell's centre, or the nodes' number where there is none."""
+        """The four nodes round each coarse cell's centre, or the nodes' number for none."""
         coarse, (rows, columns) = Coarse.of(rig), self.shape
         cells = np.indices((coarse.rows, coarse.columns)).reshape(2, -1)[::-1].T
         centres_m = rig.grid.origin_m + (cells + 0.5) * coarse.stride * rig.grid.cell_m

@@ -62,7 +62,7 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
     answers: list[_Answer] = []
     intact: dict[str, list[float]] = {reference: [] for reference in references(rig)}
     examples: list[Mapping[str, FloatArray]] = []
-    plainest = -np.inf, np.empty(0)
+    plainest: tuple[float, FloatArray] = -np.inf, np.empty(0)
     for index, case in enumerate(cases(rig, Stream.CALIBRATION, trials)):
         healed = case.healed()
         # The threshold must hold with drift and lost sensors too.
@@ -89,7 +89,7 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
     labels = np.stack([a.damage.cells(rig.grid)[: rig.map_layers] for a in answers])
     inside = rig.grid.inside
     cells = fit_platt(np.stack([a.maps for a in answers])[..., inside], labels[..., inside])
-    anywhere = fit_platt(np.array([a.anywhere for a in answers]), labels[:, 0].any(axis=(1, 2)))
+    anywhere = fit_platt(np.array([a.anywhere for a in answers]), labels[:, 0].max(axis=(1, 2)))
     cracked_above = {
         reference: max(
             0.5, _probability(anywhere, np.quantile(logits, 1 - _FALSE_CALL_RATE)).item()
@@ -125,13 +125,15 @@ def fit_platt(logits: FloatArray, truth: BoolArray) -> Platt:
     x = centres / 20
     count, true = np.bincount(bins.ravel()), np.bincount(bins.ravel(), truth.ravel())
 
+    scale = 1 + min(true.sum(), count.sum() - true.sum())  # Keeps the cost near 1.
+
     def cost(platt: FloatArray) -> float:
         z = platt[0] * x + platt[1]
         prior = 8 * (platt[0] - 1) ** 2 + 0.5 * platt[1] ** 2
-        return float(prior - true @ log_expit(z) - (count - true) @ log_expit(-z))
+        return float((prior - true @ log_expit(z) - (count - true) @ log_expit(-z)) / scale)
 
-    scale, shift = minimize(cost, np.array([1.0, 0.0]), method="Nelder-Mead").x
-    return Platt(max(float(scale), 0.05), float(shift))
+    best = minimize(cost, np.array([1.0, 0.0]), bounds=[(0.05, 20), (-30, 30)]).x
+    return Platt(*best.tolist())
 
 
 def _best_tracing(rig: Rig, answers: list[_Answer], cells: Platt) -> Tracing:

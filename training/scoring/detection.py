@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from app.arrays import BoolArray, FloatArray
 from app.inference.assessment import Findings
@@ -79,7 +80,7 @@ def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
         largest_m *= 0.9  # On a small specimen, large flaws may find no room together.
 
 
-def _shape(probe: Damage) -> shapely.Geometry:
+def _shape(probe: Damage) -> BaseGeometry:
     """The first flaw's."""
     if probe.cracks:
         return shapely.LineString(probe.cracks[0].points_m)

@@ -120,5 +120,5 @@ class Losses:
     def readings_of(self, sensors: BoolArray) -> BoolArray:
         """The values that hang on these sensors, as a mask that broadcasts to a measurement."""
         if self._wiring:
-            return np.asarray(self._wiring.touches[sensors].any(axis=0))
+            return self._wiring.readings_of(sensors)
         return sensors[:, None, None]

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.inference.wave.band import Band
 from app.rigs import WaveRig
 
 MOST_DELAY_SAMPLES = 1.5
-# At 60% of Nyquist a lattice's shear waves run 3% slow, and a finer solver's or a real plate's don't.
+# At 60% of Nyquist a lattice's shear waves run 3% slow, and a real plate's don't.
 _DISPERSION = (-0.01, 0.035)
 _NOISE_ROWS = 50_000
 
@@ -79,12 +81,12 @@ class Mirror:
         left, _, right, _ = rig.specimen.region.bounds
         tolerance_m = rig.specimen.edge_tolerance_m
 
-        def reflect(points_m: FloatArray) -> FloatArray:
+        def reflect(points_m: NDArray[np.float64]) -> NDArray[np.float64]:
             return np.asarray(points_m * (-1, 1) + (left + right, 0))
 
-        def is_symmetric(shape: shapely.Geometry) -> bool:
+        def is_symmetric(shape: BaseGeometry) -> bool:
             image = shapely.transform(shape, reflect)
-            return shape.is_empty or shapely.hausdorff_distance(shape, image) <= tolerance_m
+            return shape.is_empty or shape.hausdorff_distance(image) <= tolerance_m
 
         arrows = [
             [
@@ -97,7 +99,7 @@ class Mirror:
         shapes = [
             rig.specimen.region.boundary,
             shapely.MultiLineString(rig.edges.clamped_m),
-            shapely.MultiLineString(arrows),
+            shapely.MultiLineString(np.array(arrows).tolist()),
             shapely.MultiPoint(rig.sensors_m),
             shapely.MultiPoint((cracks and cracks.start_box_m) or []).envelope,
         ]
@@ -107,7 +109,7 @@ class Mirror:
         ):
             return None
         signs = [[-1 if component == "x" else 1] for component in rig.receivers.components]
-        _, receivers = KDTree(rig.sensors_m).query(reflect(rig.sensors_m))
+        _, receivers = KDTree(rig.sensors_m).query(reflect(rig.sensors_m.astype(np.float64)))
         return cls(np.asarray(receivers), np.array(signs, np.float32))
 
     def __call__(self, signals: FloatArray) -> FloatArray:

@@ -16,6 +16,13 @@ from app.arrays import BoolArray, FloatArray
 
 # Damage puts most of its energy in this many leading components, so a faint one shows there first.
 _LEADING_COMPONENTS = 16
+# And so little in this many last ones that they show the noise.
+_TRAILING_COMPONENTS = 24
+# A real specimen strays from any flat simulation by about this share of the signal.
+_MODEL_ERROR = 0.05
+# A glitch strays this far, and no more than this share of readings can be glitches.
+_GLITCH_DEVIATIONS = 8
+_GLITCH_SHARE = 0.003
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,8 @@ class VoltageFit:
         self._damage = arrays["damage_factor"].astype(np.float64)
         self._drift = arrays["drift_factor"].astype(np.float64)
         self._direction = arrays["damage_direction"]
+        self._warming = arrays["warming_of_drift"]
+        self._baseline_norm_v = float(np.linalg.norm(arrays["usual_baseline_v"]))
         self._most_drift_v = float(arrays["most_drift_v"])
         self._floor_v = float(arrays["noise_floor_v"])
         self._relative_noise = relative_noise
@@ -80,6 +89,11 @@ class VoltageFit:
         spare = max(count - drift.shape[1] - damage.shape[1], 1)
         residual = np.maximum(energy - _energy(drift) - _energy(damage), 0) / spare
         drift_v = np.sqrt(_energy(drift_only) / count)
+        model_error = _MODEL_ERROR**2 * (_energy(damage) / count + residual)
+        roughness = np.mean(damage**2 / (variance + model_error[:, None]), axis=1)
+        signal_share = size**2 / (size**2 + damage.shape[1] * noise)
+        trailing = damage[:, -_TRAILING_COMPONENTS:]
+        seen_noise = (spare * residual + _energy(trailing)) / (spare + trailing.shape[1])
         if count < len(present):
             x = np.where(present, x, self._voltages(size[:, None] * c, d))
         sizes = np.log(np.column_stack([size, drift_v + self._floor_v]) / self._floor_v)
@@ -93,12 +107,13 @@ class VoltageFit:
             )
             / (damage.shape[1] + spare),
             misfit={
-                "residual": residual / noise,
-                "roughness": np.mean(damage**2 / variance, axis=1),
+                "residual": residual / (noise + model_error),
+                "roughness": roughness,
                 "size": size / self._floor_v,
-                "reversal": np.exp(-(c @ self._direction).clip(-20, 20)),
+                "reversal": -signal_share * (c @ self._direction) / np.maximum(roughness, 1),
                 "drift": drift_v / (self._most_drift_v + size / np.sqrt(count)),
-                "quietness": np.sqrt(self._floor_v**2 / (residual + own_noise + 1e-12 * noise)),
+                "warming": np.abs(d @ self._warming) / (1 + size / self._baseline_norm_v),
+                "quietness": self._floor_v / np.sqrt(seen_noise + own_noise + 1e-12 * noise),
             },
         )
 
@@ -107,6 +122,22 @@ class VoltageFit:
         c, d = np.split(fit.components[:, :-2], [self._damage.shape[1]], axis=1)
         size = self._floor_v * np.exp(fit.components[:, -2:-1])
         return np.where(present, delta_v - self._voltages(size * c, size * d)[0], 0)
+
+    def without_glitches(
+        self, delta_v: FloatArray, present: BoolArray, fit: Explanation
+    ) -> tuple[FloatArray, int]:
+        """One measurement with its wild readings set to what the rest imply, and their count."""
+        stray_v = self.stray_v(delta_v, present, fit)
+        expected_v = fit.filled_v[0] - stray_v
+        variance = self._floor_v**2 + _MODEL_ERROR**2 * (expected_v**2 + np.mean(expected_v**2))
+        wild = np.flatnonzero(stray_v**2 > _GLITCH_DEVIATIONS**2 * variance)
+        if len(wild) > _GLITCH_SHARE * len(delta_v):
+            return delta_v, 0
+        # The fit has already followed each reading by its leverage.
+        leverage = np.minimum(_energy(self._basis[wild]), 0.8)
+        mended_v = delta_v.astype(np.float64)
+        mended_v[wild] -= stray_v[wild] / (1 - leverage)
+        return mended_v, len(wild)
 
     def _voltages(self, damage: FloatArray, drift: FloatArray) -> FloatArray:
         coordinates = damage @ self._damage.T + drift @ self._drift.T

@@ -14,6 +14,8 @@ from app.rigs import ErtRig
 
 # Electrodes tried as the junk one, from those whose readings stray furthest.
 _SUSPECTS = 6
+# Below this residual, where 1 is noise and model error, no reading is wild enough to matter.
+_GLITCHY_RESIDUAL = 0.5
 # Larger values would overflow single precision when squared, and no instrument reads them.
 _LARGEST_V = 1e12
 _UNITS = {"millivolts": 1e-3, "microvolts": 1e-6, "kilovolts": 1e3}
@@ -53,6 +55,11 @@ class ErtScreen:
             return Screened(issues=[issue], dead_sensors=_numbers(~alive))
         issues: list[str] = []
         explanation = self._fit.explain(delta_v[None], present)
+        if explanation.misfit["residual"][0] > _GLITCHY_RESIDUAL:
+            delta_v, glitches = self._fit.without_glitches(delta_v, present, explanation)
+            if glitches:
+                issues.append(f"{glitches} wild readings were replaced by what the others imply.")
+                explanation = self._fit.explain(delta_v[None], present)
         if self._excess(explanation) > 1:
             cause = likely_cause(self._undone(delta_v), self._excess_of)
             junk = [] if cause else self._junk_electrodes(delta_v, present, explanation)

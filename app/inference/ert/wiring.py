@@ -22,6 +22,10 @@ class Wiring:
         self._measures = roles[..., 2:].any(axis=-1)
         self._groups = [np.isin(np.arange(count) + 1, g) for g in rig.electrodes.lost_together]
 
+    def readings_of(self, electrodes: BoolArray) -> BoolArray:
+        """The readings that any of these electrodes drives or measures."""
+        return np.asarray(self.touches[electrodes].any(axis=0))
+
     def without_stuck(self, values: FloatArray) -> FloatArray:
         """The values, with those of flat or clipped channels as missing."""
         table = values.reshape(self._table_shape)
@@ -45,15 +49,15 @@ class Wiring:
         """The readings that can be used, and the electrodes that are alive."""
         if present.all():
             return present, np.ones(len(self.touches), dtype=bool)
-        dead = self.touches.any(axis=1) & ~(self.touches & present).any(axis=1)
+        dead = self.touches.max(axis=1) & ~(self.touches & present).max(axis=1)
         # An electrode that measures nothing, for no other's fault, can't be trusted to drive.
-        unexplained = ~present & ~self.touches[dead].any(axis=0)
+        unexplained = ~present & ~self.readings_of(dead)
         dead |= (self._measures & unexplained).any(axis=1) & ~(self._measures & present).any(axis=1)
-        return present & ~self.touches[dead].any(axis=0), ~dead
+        return present & ~self.readings_of(dead), ~dead
 
     def lost(self, present: BoolArray, alive: BoolArray) -> int:
         """The dead electrodes, and as many more as the other missing readings amount to."""
-        scattered = np.sum(~present & ~self.touches[~alive].any(axis=0))
+        scattered = np.sum(~present & ~self.readings_of(~alive))
         return int(np.sum(~alive) + np.ceil(scattered / np.median(self.touches.sum(axis=1))))
 
     def too_much_loss(self, present: BoolArray, alive: BoolArray) -> str | None:

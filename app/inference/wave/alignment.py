@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.arrays import FloatArray
+from app.arrays import FloatArray, IntArray
 
 MOST_STRETCH = 0.04
 MOST_DELAY_SHARE = 0.04
@@ -18,15 +18,19 @@ MOST_DELAY_SHARE = 0.04
 # A Gaussian-windowed sinc of this half width errs by under 1% up to 80% of Nyquist.
 _HALF_WIDTH = 10
 _WINDOW_SIGMA = 4.2
-# Correlation before refinement ranks baselines only roughly, so several are refined.
-_SHORTLIST = 3
+# On the coarse grid a correlation may fall this far short, so all that come so near are refined.
+_CONTENDER_SHARE = 0.85
 
 
 def subtract_best(record: FloatArray, baselines: Sequence[FloatArray]) -> tuple[int, FloatArray]:
     """The index of the baseline that matches best, and the record less that baseline."""
     starts = [_coarse_warp(record, baseline) for baseline in baselines]
-    shortlist = sorted(range(len(baselines)), key=lambda i: -starts[i][0])[:_SHORTLIST]
-    residuals = {i: _refine(record, baselines[i], starts[i][1]) for i in shortlist}
+    least = _CONTENDER_SHARE * max(correlation for correlation, _ in starts)
+    residuals = {
+        index: _refine(record, baselines[index], warp)
+        for index, (correlation, warp) in enumerate(starts)
+        if correlation >= least
+    }
     best = min(residuals, key=lambda i: float(np.linalg.norm(residuals[i])))
     return best, residuals[best]
 
@@ -67,7 +71,7 @@ def _derivative(length: int) -> FloatArray:
 
 
 @lru_cache(maxsize=8)
-def _warp_grid(length: int) -> tuple[FloatArray, FloatArray]:
+def _warp_grid(length: int) -> tuple[FloatArray, IntArray]:
     """(delay, stretch) pairs half a sample apart, and the sample nearest each warped time."""
     most_delay, most_drift = (np.ceil(s * length) for s in (MOST_DELAY_SHARE, MOST_STRETCH))
     delay, drift = np.meshgrid(*(np.arange(-m, m + 0.1, 0.5) for m in (most_delay, most_drift)))

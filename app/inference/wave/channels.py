@@ -4,8 +4,8 @@ import numpy as np
 
 from app.arrays import BoolArray, FloatArray
 
-# A sound channel is at its peak for a few samples, even in coarse counts. A clipped one stays.
-_CLIPPED_SHARE = 0.02
+# A sound channel is at its highest or lowest for a few samples. A clipped one stays there.
+_PEAK_SAMPLES = 5
 # Flat and clipped stretches are long, so that some of the samples are enough to see them.
 _SAMPLES_LOOKED_AT = 400
 
@@ -15,9 +15,12 @@ def sound_receivers(record: FloatArray) -> BoolArray:
     stride = max(1, record.shape[1] // _SAMPLES_LOOKED_AT)
     channels = np.ascontiguousarray(record[:, ::stride].swapaxes(1, 2))
     high, low = channels.max(axis=-1, keepdims=True), channels.min(axis=-1, keepdims=True)
-    rail = np.where(np.abs(high) >= np.abs(low), high, low)
-    at_rail = np.count_nonzero(channels == rail, axis=-1)
-    stuck = (at_rail > max(_CLIPPED_SHARE * channels.shape[-1], 3)).any(axis=1)
+    # A channel rests until the wave comes, which may be at its lowest or highest.
+    at_rail = ((channels == high) | (channels == low)) & (channels != channels[..., :1])
+    # Coarse counts repeat by chance, at the peaks as everywhere else.
+    repeats = (channels[..., 1:] == channels[..., :-1]) & ~at_rail[..., 1:]
+    clipped = np.count_nonzero(at_rail, -1) > _PEAK_SAMPLES + np.count_nonzero(repeats, -1)
+    stuck = (clipped | (high == low)[..., 0]).any(axis=1)
     return np.asarray(~stuck & ~np.isnan(record.reshape(len(record), -1).max(axis=1)))
 
 

@@ -58,6 +58,13 @@ class SignalFit:
         change = (x - intact).reshape(shape) * (smooth_gain[:, None, None, None] * mask)
         return Normalised((whole * gain[:, None]).reshape(shape), change, source, gain, alive)
 
+    def long_wave_share(self, residual: FloatArray, fitted: Normalised) -> FloatArray:
+        """The rms of a residual's longer waves over the signals', as `unexplained_share` is."""
+        left, whole = (
+            living_rms(x @ self._smoothing, fitted.alive) for x in (residual, fitted.signals)
+        )
+        return np.asarray(left / whole)
+
     def misfit(self, fitted: Normalised) -> tuple[dict[str, FloatArray], dict[str, FloatArray]]:
         """Statistics of each whole record [batch], and of each receiver [batch, receiver]."""
         power = np.square(fitted.signals).mean(axis=2)

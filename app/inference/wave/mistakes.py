@@ -19,7 +19,7 @@ def undone_mistakes(
     signals = band.reduce(record)
     if components == 2:
         yield "the x and y components are swapped", signals[:, ::-1]
-        yield "one component's sign is reversed", signals * np.float32([[1], [-1]])
+        yield "one component's sign is reversed", signals * np.array([[1], [-1]], np.float32)
         by_channel = record.reshape(receivers, components, samples).swapaxes(1, 2)
         yield "the array's axes are in another order", band.reduce(by_channel)
     by_sample = record.reshape(samples, receivers, components).swapaxes(0, 1)

@@ -30,11 +30,13 @@ from app.inference.wave.fit import (
 from app.inference.wave.mistakes import undone_mistakes
 from app.rigs import WaveRig
 
-_KEPT_BASELINES = 512
+_KEPT_BASELINES = 256
 # Receivers tried in pairs as swapped, from those that fit worst.
 _SUSPECTS = 4
 # Noise alone, in record and baseline, leaves √2 times its own level.
 _CLOSE_NOISE_LEVELS = 3.0
+# A plate's own baseline explains a record about as well as the simulation does, or far better.
+_MOST_OVER_SIMULATION = 1.4
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,7 @@ class WaveScreen:
         ]
         if not matching:
             reason = examined[0].problem or "None shares this record's source and receivers."
-            issue = f"No baseline matches, so the model answered without one. {reason}"
-            return replace(alone, issues=[*alone.issues, issue])
+            return _unmatched(alone, reason)
         signals = record.fitted.signals[0]
         # A receiver that a baseline lacks is filled from the record, and masked below.
         filled = [
@@ -115,6 +116,8 @@ class WaveScreen:
         fitted = record.fitted
         if not np.array_equal(alive, fitted.alive):
             fitted = self._fit.normalise(fitted.signals, alive)
+        if self._fit.long_wave_share(residual, fitted)[0] > _MOST_OVER_SIMULATION * alone.change:
+            return _unmatched(alone, "The best is less like this record than the simulation is.")
         change = float(living_rms(residual, alive)[0])
         return replace(
             alone,
@@ -202,3 +205,8 @@ class WaveScreen:
             f"{subject} has {np.sum(~alive)} missing, flat or clipped receivers. "
             f"This model can do without {self._rig.most_lost_sensors}."
         )
+
+
+def _unmatched(alone: Screened, reason: str) -> Screened:
+    issue = f"No baseline matches, so the model answered without one. {reason}"
+    return replace(alone, issues=[*alone.issues, issue])

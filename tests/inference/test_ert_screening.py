@@ -1,0 +1,120 @@
+"""The shipped ERT models, on measurements that are faulty or wrong."""
+
+import numpy as np
+import pytest
+from scipy.io import loadmat
+
+from app.inference.ert.wiring import Wiring
+from app.inference.measurement import Baseline, Measurement
+from app.inference.pipeline import assess, baseline_issues
+from training.ert.drift import contact_terms_v
+from training.noise import with_noise
+
+pytestmark = pytest.mark.parametrize("name", ["ert-flexural", "ert-shear", "ert-tank"])
+
+
+def findings(model, delta_v):
+    return assess(model, Measurement("delta_v", delta_v)).findings
+
+
+def test_damage_is_cracked_and_noise_is_intact(model, plain_cases):
+    for case in plain_cases:
+        assert findings(model, case.values).verdict == "cracked"
+        healed = findings(model, case.healed().values)
+        assert (healed.verdict, healed.cracks, healed.quality.issues) == ("intact", [], [])
+        assert 0 < healed.detectable_length_m < model.rig.specimen.size_m / 4
+
+
+def test_voltages_with_a_baseline_give_their_differences_map(model, plain_cases):
+    case = plain_cases[0]
+    baseline_v = case.clean_baseline.astype(float)
+    paired = assess(
+        model, Measurement("voltages", baseline_v + case.values), [Baseline(baseline_v)]
+    )
+    alone = assess(model, Measurement("delta_v", case.values))
+    assert paired.maps == pytest.approx(alone.maps, abs=1e-3)  # Rounding in the sum.
+
+
+@pytest.mark.parametrize("conductance", [0.9, 1.1])
+def test_temperature_and_contacts_neither_make_nor_hide_damage(model, plain_cases, conductance):
+    rng = np.random.default_rng(0)
+    for case in plain_cases[:4]:
+        contacts_v = rng.uniform(-0.03, 0.03, len(model.rig.sensors_m)) @ contact_terms_v(model.rig)
+        for state, verdict in ((case, "cracked"), (case.healed(), "intact")):
+            baseline_v = case.clean_baseline
+            delta_v = (baseline_v + state.clean) / conductance + contacts_v - baseline_v
+            assert (
+                findings(model, with_noise(model.rig, delta_v, baseline_v, rng)).verdict == verdict
+            )
+
+
+@pytest.mark.parametrize("fault", ["missing", "flat", "junk"])
+def test_a_dead_electrode_is_named_and_left_out(model, plain_cases, fault):
+    rng = np.random.default_rng(1)
+    for electrode, case in zip(range(2, 28, 7), plain_cases, strict=False):
+        junk = rng.normal(size=case.values.shape) * case.clean_baseline.std()
+        bad = {"missing": np.nan, "flat": 0.0, "junk": junk}[fault]
+        for state, verdict in ((case, "cracked"), (case.healed(), "intact")):
+            result = findings(
+                model, np.where(Wiring(model.rig).touches[electrode], bad, state.values)
+            )
+            assert (result.verdict, result.quality.dead_sensors) == (verdict, [electrode + 1])
+
+
+def test_loss_lengthens_what_can_be_missed_until_nothing_can_be_said(model, plain_cases):
+    values, touches = plain_cases[0].healed().values, Wiring(model.rig).touches
+    whole, some, many = (
+        findings(model, np.where(touches[lost].any(axis=0), np.nan, values))
+        for lost in ([], [4, 13, 20], list(range(1, 28, 3)))
+    )
+    assert some.detectable_length_m > whole.detectable_length_m
+    assert many.verdict == "cannot_assess"
+    assert "missing" in many.quality.issues[0]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda case: 0 * case.values, "silence"),
+        (lambda case: 1e3 * case.values, "millivolts"),
+        (lambda case: 1e-3 * case.values, "kilovolts"),
+        (lambda case: 1e30 * case.values, "unit"),
+        (lambda case: case.values + case.clean_baseline, "absolute voltages"),
+        (lambda case: case.rng.normal(size=case.values.shape) * case.values.std(), "noise"),
+        (
+            lambda case: case.values.reshape(-1, len(case.rig.readings.pairs)).T.ravel(),
+            "for each pair",
+        ),
+    ],
+)
+def test_a_wrong_measurement_is_not_judged(model, plain_cases, mistake, cause):
+    result = findings(model, mistake(plain_cases[0]))
+    assert result.verdict == "cannot_assess"
+    assert cause in result.quality.issues[0]
+
+
+def test_a_reversed_sign_is_refused_where_it_shows(model, plain_cases):
+    for case in plain_cases:
+        result = findings(model, -case.values)
+        if model.rig.damage.areas:  # A wet patch is much like a void, reversed.
+            assert result.verdict == "cannot_assess" or result.regions
+        else:
+            assert "sign is reversed" in result.quality.issues[0]
+
+
+def test_only_voltages_of_this_rig_are_a_baseline(model, plain_cases):
+    case = plain_cases[0]
+    assert not baseline_issues(model, Baseline(case.clean_baseline))
+    assert not baseline_issues(model, Baseline(case.clean_baseline + case.values))
+    assert "millivolts" in baseline_issues(model, Baseline(1e3 * case.clean_baseline))[0]
+    assert "sign" in baseline_issues(model, Baseline(-case.clean_baseline))[0]
+    for wrong in (0 * case.values, case.healed().values, case.rng.permutation(case.clean_baseline)):
+        assert baseline_issues(model, Baseline(wrong))
+
+
+def test_measurements_from_elsewhere_are_baselines(name, model, test_data):
+    if name == "ert-tank":
+        baselines = [loadmat(test_data / "ktc2023/ref.mat")["Uelref"].ravel()]
+    else:
+        baselines = np.load(test_data / name / "cases.npz")["baseline"]
+    assert not any(baseline_issues(model, Baseline(values)) for values in baselines)

@@ -1,0 +1,56 @@
+"""The shipped models, served, on real measurements and on other solvers' cases."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks import served_accuracy
+from benchmarks.tank_score import PIXELS, RADIUS_M, score
+from tests.serving import serving
+
+COMMAND = [Path(sys.executable).with_name("fissura")]
+
+
+def test_they_reach_their_figures_and_the_results_outlive_a_restart(tmp_path, test_data):
+    def history(client):
+        names = ("wave-plate", "ert-flexural", "ert-shear", "ert-tank")
+        pages = (client.get(f"/structures/benchmark-{name}/history?limit=999") for name in names)
+        return [page.json()["items"] for page in pages]
+
+    with serving(COMMAND, tmp_path) as (client, _):
+        alone, paired = (
+            served_accuracy.wave_records(client, test_data, with_baselines=flag)
+            for flag in (False, True)
+        )
+        flexural, shear = (
+            served_accuracy.ert_cases(client, test_data, name)
+            for name in ("ert-flexural", "ert-shear")
+        )
+        tank = [list(served_accuracy.tank_scores(client, test_data, n)) for n in range(1, 8)]
+        stored = history(client)
+    assert alone.overlap.dice >= 0.80
+    assert alone.overlap.accuracy >= 0.82
+    assert paired.overlap.accuracy >= 0.88
+    assert flexural.overlap.dice >= 0.70
+    assert shear.overlap.dice >= 0.60
+    assert np.mean(tank[0]) >= 0.85
+    assert np.min(tank) > 0  # Every level gets a map.
+    assert not any(result.false_calls for result in (alone, paired, flexural, shear))
+    assert [len(items) for items in stored] == [27, 120, 120, 28]
+    with serving(COMMAND, tmp_path) as (client, _):
+        assert history(client) == stored
+
+
+def test_the_tanks_score_knows_which_way_is_up():
+    axis_m = ((np.arange(PIXELS) + 0.5) * 2 / PIXELS - 1) * RADIUS_M
+    truth = np.zeros((PIXELS, PIXELS), int)
+    truth[30:80, 100:150], truth[150:200, 40:90] = 1, 2
+
+    def reply(classes):
+        layers = {"probability": classes == 1, "conductive_probability": classes == 2}
+        return {"map": {"x_m": axis_m, "y_m": axis_m} | {k: 1.0 * v for k, v in layers.items()}}
+
+    assert score(reply(truth[::-1]), truth) == pytest.approx(1)
+    assert score(reply(truth), truth) < 0.1
