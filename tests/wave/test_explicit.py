@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from training.damage import Crack, Damage
+from training.wave import explicit
 from training.wave.explicit import ExplicitSolver
 from training.wave.implicit import newmark_record
 from training.wave.plate import build_plate
@@ -83,3 +84,30 @@ def test_frames_show_what_receivers_hear(make_rig, misfit):
     assert misfit(np.stack(heard_m, axis=1), record_m[:, samples]) < 1e-5  # float32 rounding.
     with pytest.raises(ValueError, match="times_s: expected times from 0 to"):
         solver.frames(CRACKED, 2, [1.0])
+
+
+@pytest.mark.parametrize(("tile_spacings", "steps"), [(1, 5), (3, 16), (7, 40)])
+def test_tiles_change_no_result(make_rig, monkeypatch, tile_spacings, steps):
+    def records_m(tile_spacings, steps):
+        monkeypatch.setattr(explicit, "_TILE_SPACINGS", tile_spacings)
+        monkeypatch.setattr(explicit, "_SWEEP_STEPS", steps)
+        return solver_for(make_rig()).records([Damage(), CRACKED], 1)
+
+    assert (records_m(tile_spacings, steps) == records_m(1000, 1)).all()
+
+
+def test_it_is_central_differences_on_the_stiffness_matrix(make_rig, misfit):
+    solver = solver_for(make_rig(waveform={"kind": "impulse"}))
+    plate, timeline, shot = solver.plate, solver.timeline, solver.plate.shot(CRACKED, 0)
+    stiffness_n_m, nodes = plate.springs.matrix(shot.cut.whole), len(solver.mass_kg)
+    shares = shot.source.matrix(nodes).toarray().T * shot.direction
+    yield_m_n = (~plate.clamped * timeline.step_s**2 / solver.mass_kg)[:, None]
+    now_m = before_m = np.zeros((nodes, 2))
+    heard_m = []
+    for force_n in timeline.force_n:
+        heard_m.append(shot.receivers.matrix(nodes) @ now_m)
+        net_n = force_n * shares - (stiffness_n_m @ now_m.ravel()).reshape(-1, 2)
+        now_m, before_m = 2 * now_m - before_m + yield_m_n * net_n, now_m
+    to_samples = timeline.interpolation(np.arange(1000) / 5e6).toarray()
+    expected_m = to_samples @ np.stack(heard_m, axis=1)
+    assert misfit(solver.records([CRACKED], 0)[0], expected_m) < 2e-5  # float32, over 200 steps.

@@ -4,6 +4,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from training.mesh import triangulate
 from training.wave.lattice import draw_lattice
 from training.wave.springs import Springs
 
@@ -11,6 +12,7 @@ REGIONS = [
     shapely.box(0, 0, 2, 1),
     shapely.Polygon([(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)]),
     shapely.Polygon([(0, 0), (3, 0), (0, 1)]),
+    shapely.Point(5, -2).buffer(1, quad_segs=64),
     shapely.Point(0, 0).buffer(1, quad_segs=64) - shapely.Point(0.3, 0).buffer(0.2, quad_segs=64),
 ]
 lattices = st.builds(
@@ -50,3 +52,11 @@ def test_springs_ignore_rigid_motion_and_stay_under_their_ceiling(drawn, shear, 
     # Cholesky raises unless its matrix is positive definite.
     np.linalg.cholesky(stiffness + rounding * np.eye(len(rigid)))
     np.linalg.cholesky(np.diag(springs.ceiling_n_m().repeat(2) + rounding) - stiffness)
+
+
+@given(lattices)
+def test_the_triangles_are_those_that_scipy_finds(drawn):
+    region, lattice = drawn
+    expected = triangulate(region, lattice.nodes_m).triangles
+    assert sorted(np.sort(lattice.triangles).tolist()) == sorted(np.sort(expected).tolist())
+    assert lattice.areas_m2.min() > 0

@@ -45,3 +45,20 @@ def test_the_sample_rate_and_components_only_pick_from_the_motion(make_rig, plat
             receivers={"positions_m": plate_rig.receivers.positions_m, "components": [component]},
         )
         assert misfit(record_of(slow), both_m[:, ::10, [axis]]) < 2 * RIPPLE  # In, and out.
+
+
+@pytest.mark.parametrize("components", [["x", "y"], ["y"]])
+@pytest.mark.parametrize("samples", [64, 203])
+@pytest.mark.parametrize("step_s", [0.03e-6, 0.77e-6])
+def test_a_record_is_the_interpolated_motion(make_rig, misfit, step_s, samples, components):
+    rig = make_rig(
+        waveform={"kind": "impulse"},
+        record={"sample_rate_hz": 5e6, "samples": samples},
+        receivers={"positions_m": [(0.02, 0.03), (0.05, 0.05)], "components": components},
+    )
+    timeline = Timeline(rig, step_s)
+    traces_m = np.random.default_rng(0).random((2, len(timeline.times_s), 2), dtype=np.float32)
+    record_m = np.full(rig.measurement_shape, np.nan, dtype=np.float32)
+    timeline.record(traces_m, record_m)
+    expected_m = timeline.interpolation(np.arange(samples) / 5e6).toarray() @ traces_m
+    assert misfit(record_m, expected_m[..., -len(components) :]) < 1e-6  # float32 rounding.

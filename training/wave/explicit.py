@@ -8,7 +8,7 @@ import numpy as np
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from training.damage import Damage
-from training.wave.kernel import Rows, Taps, march
+from training.wave.kernel import Mends, Receivers, Rows, Source, march, schedule
 from training.wave.lanes import LANES
 from training.wave.plate import LatticePlate, Shot
 from training.wave.probes import Stencils
@@ -19,6 +19,9 @@ _COURANT = 1.98
 # This share of the particles, the stiffest for their mass, is weighted down to suit the step.
 _WEIGHTED_SHARE = 0.005
 _CACHE_LINE_BYTES = 64
+# A tile's side in spacings, and the steps that it takes at a time. It fits in 1 MB of cache.
+_TILE_SPACINGS = 16
+_SWEEP_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,11 @@ class ExplicitSolver:
         nodes = np.concatenate([nodes for nodes, _ in groups])
         counts = np.concatenate([np.diff(part.first) for part in bonds])
         blocks_n_m = np.concatenate([part.blocks_n_m for part in bonds]).reshape(-1, 4)
+        blocks = blocks_n_m * self._yield_m_n[nodes].repeat(counts)[:, None]
         return Rows(
-            nodes.astype(np.uint32),
             np.append(0, counts.cumsum()).astype(np.uint32),
             np.concatenate([part.other for part in bonds]).astype(np.uint32),
-            (blocks_n_m * self._yield_m_n[nodes].repeat(counts)[:, None]).astype(np.float32),
+            blocks.astype(np.float32).ravel(),
         )
 
     def _bordering(self, shot: Shot) -> IntArray:
@@ -93,39 +96,62 @@ class ExplicitSolver:
         corners = np.unique(self.plate.lattice.triangles[shot.cut.broken])
         return np.asarray(corners[shot.cut.alive[corners]])
 
+    def _mends(self, shots: Sequence[Shot]) -> Mends:
+        groups = [(self._bordering(shot), shot.cut.whole) for shot in shots]
+        nodes = np.concatenate([nodes for nodes, _ in groups])
+        first = np.bincount(nodes + 1, minlength=len(self.mass_kg) + 1).cumsum()
+        lanes = np.arange(len(shots)).repeat([len(nodes) for nodes, _ in groups])
+        starts, order, own = (part.astype(np.uint32) for part in (first, np.argsort(nodes), lanes))
+        return Mends(starts, order, own, self._rows(groups))
+
+    def _source(self, shots: Sequence[Shot], unit_m: float) -> Source:
+        pushed = np.unique([shot.source.nodes for shot in shots])
+        slots = np.full(len(self.mass_kg), -1, dtype=np.int32)
+        slots[pushed] = np.arange(len(pushed))
+        weights = np.zeros((len(pushed), 2, LANES), dtype=np.float32)
+        for lane, shot in enumerate(shots):
+            nodes, shares = shot.source.nodes[0], shot.source.weights[0]
+            moves = shot.direction[:, None] * shares * self._yield_m_n[nodes] / unit_m
+            np.add.at(weights[..., lane], slots[nodes], moves.T.astype(np.float32))
+        return Source(slots, weights, self.timeline.force_n.astype(np.float32))
+
+    @cached_property
+    def _tiles(self) -> IntArray:
+        """Each node's square of the plate, numbered row by row."""
+        lattice = self.plate.lattice
+        places_m = lattice.nodes_m - lattice.nodes_m.min(axis=0)
+        column, row = (places_m / (_TILE_SPACINGS * lattice.spacing_m)).astype(int).T
+        return np.asarray(row * (column.max() + 1) + column)
+
     def _march(self, shots: Sequence[Shot]) -> FloatArray:
         """Displacement in metres, [shot, receiver, step, (x, y)]."""
-        groups = [(self._bordering(shot), shot.cut.whole) for shot in shots]
-        lanes = np.arange(len(shots), dtype=np.uint32).repeat([len(nodes) for nodes, _ in groups])
         force_n = self.timeline.force_n
         unit_m = self._yield_m_n.max() * (np.abs(force_n).max() or 1.0)
-        pushes = [
-            Stencils(
-                shot.source.nodes.repeat(2, axis=0),
-                shot.direction[:, None]
-                * shot.source.weights
-                * self._yield_m_n[shot.source.nodes]
-                / unit_m,
-            )
-            for shot in shots
-        ]
-        return march(
+        receivers = _receivers([shot.receivers for shot in shots], unit_m)
+        traces_m = np.empty((len(shots), len(receivers.first) - 1, len(force_n), 2), np.float32)
+        march(
             _aligned_zeros((2, len(self.mass_kg), 2, LANES)),
+            schedule(self._tiles, self._intact, receivers, _SWEEP_STEPS),
             self._intact,
-            self._rows(groups),
-            lanes,
+            self._mends(shots),
             (1 - self._loss) / (1 + self._loss),
-            _taps(pushes, 1.0),
-            force_n.astype(np.float32),
-            _taps([shot.receivers for shot in shots], unit_m),
+            self._source(shots, unit_m),
+            receivers,
+            traces_m,
         )
+        return traces_m
 
 
-def _taps(stencils: Sequence[Stencils], scale: float) -> Taps:
-    return Taps(
-        np.stack([part.nodes for part in stencils], axis=1).astype(np.uint32),
-        np.stack([part.weights * scale for part in stencils], axis=1).astype(np.float32),
-    )
+def _receivers(stencils: Sequence[Stencils], scale: float) -> Receivers:
+    """Lanes share a term where their stencils have the same node in the same place."""
+    nodes = np.stack([part.nodes for part in stencils], axis=2)
+    points, neighbours, lanes = nodes.shape
+    places, bound = np.arange(points * neighbours)[:, None], nodes.max() + 1
+    keys, terms = np.unique(places * bound + nodes.reshape(-1, lanes), return_inverse=True)
+    weights = np.zeros((len(keys), LANES), dtype=np.float32)
+    weights[terms, np.arange(lanes)] = np.stack([s.weights.ravel() for s in stencils], 1) * scale
+    first = np.searchsorted(keys, np.arange(points + 1) * neighbours * bound)
+    return Receivers(first, keys % bound, weights)
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> FloatArray:

@@ -27,6 +27,10 @@ class _LanesModel(models.PrimitiveModel):
 _lanes = _Lanes()
 
 
+def _is_packed(array):
+    return array.dtype == types.float32 and array.layout == "C"
+
+
 def _address(context, builder, signature, args):
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     index = context.cast(builder, args[1], signature.args[1], types.intp)
@@ -40,7 +44,7 @@ def load(_, array, index):
     def emit(context, builder, signature, args):
         return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
 
-    return _lanes(array, index), emit
+    return (_lanes(array, index), emit) if _is_packed(array) else None
 
 
 @intrinsic
@@ -48,7 +52,7 @@ def store(_, array, index, value):
     def emit(context, builder, signature, args):
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
-    return types.none(array, index, _lanes), emit
+    return (types.none(array, index, _lanes), emit) if _is_packed(array) else None
 
 
 @intrinsic
@@ -77,3 +81,25 @@ def multiply_add(_, a, b, c):
 @intrinsic
 def subtract(_, a, b):
     return _lanes(_lanes, _lanes), lambda context, builder, signature, args: builder.fsub(*args)
+
+
+@intrinsic
+def add(_, a, b):
+    return _lanes(_lanes, _lanes), lambda context, builder, signature, args: builder.fadd(*args)
+
+
+@intrinsic
+def multiply(_, a, b):
+    return _lanes(_lanes, _lanes), lambda context, builder, signature, args: builder.fmul(*args)
+
+
+@intrinsic
+def put_lane(_, a, b, lane):
+    """a, with one lane taken from b."""
+
+    def emit(context, builder, signature, args):
+        bit = builder.shl(ir.IntType(LANES)(1), args[2])
+        mask = builder.bitcast(bit, ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(mask, args[1], args[0])
+
+    return _lanes(_lanes, _lanes, types.uint32), emit

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.rigs.specimen import Specimen
-from training.wave.cutting import Cut, crosses, in_box
+from training.wave.cutting import Cut, crosses
 from training.wave.lattice import Lattice
 
 _NEIGHBOURS = 12
@@ -56,12 +56,18 @@ class Probes:
         return np.asarray(tree.query(self.points_m, _NEIGHBOURS)[1])
 
     @cached_property
+    def _sight_lines_m(self) -> tuple[FloatArray, FloatArray]:
+        """From each point to each of its neighbours, as two of [point × neighbour, (x, y)]."""
+        starts_m = self.points_m.repeat(_NEIGHBOURS, axis=0)
+        return starts_m, self.lattice.nodes_m[self._nearest.ravel()]
+
+    @cached_property
     def _in_sight(self) -> BoolArray:
         """Neighbours that lie across no notch or hole."""
-        ends_m = np.broadcast_arrays(self.points_m[:, None], self.lattice.nodes_m[self._nearest])
         material = self.specimen.region.buffer(2 * self.specimen.edge_tolerance_m)
         shapely.prepare(material)
-        return np.asarray(shapely.covers(material, shapely.linestrings(np.stack(ends_m, axis=2))))
+        lines = shapely.linestrings(np.stack(self._sight_lines_m, axis=1))
+        return np.asarray(shapely.covers(material, lines)).reshape(self._nearest.shape)
 
     @cached_property
     def _offsets(self) -> FloatArray:
@@ -78,18 +84,15 @@ class Probes:
         nodes, nodes_m = self._nearest.copy(), self.lattice.nodes_m
         usable = self._in_sight & cut.alive[nodes]
         for line_m in cut.lines_m:
-            near = in_box(
-                self.points_m, line_m, np.abs(self._offsets).max() * self.lattice.spacing_m
-            )
-            usable[near] &= ~crosses(self.points_m[near, None], nodes_m[nodes[near]], line_m)
+            usable &= ~crosses(*self._sight_lines_m, line_m).reshape(nodes.shape)
         weights = self._intact_weights.copy()
-        changed = (usable != self._in_sight).any(axis=1)
-        weights[changed] = _fit(self._offsets[changed], usable[changed])
+        if (changed := (usable != self._in_sight).any(axis=1)).any():
+            weights[changed] = _fit(self._offsets[changed], usable[changed])
         for lost in np.flatnonzero(~weights.any(axis=1)):
             distance_m = np.linalg.norm(nodes_m - self.points_m[lost], axis=1)
             hidden = np.zeros(len(nodes_m), dtype=bool)
             for line_m in cut.lines_m:
-                hidden |= crosses(self.points_m[lost], nodes_m, line_m)
+                hidden |= crosses(np.tile(self.points_m[lost], (len(nodes_m), 1)), nodes_m, line_m)
             nodes[lost, 0] = np.lexsort((distance_m, hidden, ~cut.alive))[0]
             weights[lost, 0] = 1
         return Stencils(nodes, weights)

@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse, special
 
-from app.arrays import FloatArray
+from app.arrays import FloatArray, IntArray
 from app.rigs import WaveRig
 from app.rigs.wave import Impulse, SampledWaveform, ToneBurst
+from training.wave.kernel import multiply_banded
+from training.wave.lanes import LANES
 
 # A sinc in this Kaiser window is flat to 0.2% up to half the slower clock's Nyquist frequency.
 _HALF_WIDTH = 4
 _KAISER_BETA = 6.0
-_BLOCK_SAMPLES = 64
 
 
 def waveform_n(rig: WaveRig) -> FloatArray:
@@ -76,23 +77,25 @@ class Timeline:
         )
 
     @cached_property
-    def _blocks(self) -> list[tuple[slice, slice, FloatArray]]:
-        """The banded matrix from [step, (x, y)] to [sample, component], in dense pieces."""
-        picked = np.array([[a == c for c in self.rig.receivers.components] for a in "xy"])
-        components, blocks = picked.shape[1], []
-        for start in range(0, self.rig.record.samples, _BLOCK_SAMPLES):
-            rows = self._to_samples[start : start + _BLOCK_SAMPLES]
-            low, high = rows.indices.min(), rows.indices.max() + 1
-            weights = np.kron(rows.toarray()[:, low:high].T, picked).astype(np.float32)
-            columns = np.s_[components * start : components * (start + _BLOCK_SAMPLES)]
-            blocks.append((np.s_[2 * low : 2 * high], columns, weights))
-        return blocks
+    def _banded(self) -> tuple[IntArray, FloatArray]:
+        """The matrix from [step, (x, y)] to [sample, component], as `multiply_banded` takes it."""
+        axes = np.array(["xy".index(component) for component in self.rig.receivers.components])
+        taps = self._to_samples.tocoo()
+        rows = (2 * taps.col[:, None] + axes).ravel()
+        columns = (len(axes) * taps.row[:, None] + np.arange(len(axes))).ravel()
+        piece, lane = np.divmod(columns, LANES)
+        starts = np.minimum.reduceat(rows, np.flatnonzero(np.diff(piece, prepend=-1)))
+        height = (rows - starts[piece]).max() + 1
+        starts = np.minimum(starts, 2 * len(self.times_s) - height)
+        weights = np.zeros((len(starts), height, LANES), dtype=np.float32)
+        weights[piece, rows - starts[piece], lane] = taps.data.repeat(len(axes))
+        return starts, weights
 
     def record(self, traces_m: FloatArray, out: FloatArray) -> None:
         """Turns motion [receiver, step, (x, y)] into the rig's [receiver, sample, component].
 
-        `out` must be contiguous.
+        `out` must be contiguous float32.
         """
-        traces_m, out = traces_m.reshape(len(out), -1), out.reshape(len(out), -1)
-        for steps, samples, weights in self._blocks:
-            np.matmul(traces_m[:, steps], weights, out=out[:, samples])
+        starts, weights = self._banded
+        rows_m = traces_m.reshape(len(out), 2 * len(self.times_s))
+        multiply_banded(rows_m, starts, weights, out.reshape(len(out), -1))
