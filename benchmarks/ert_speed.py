@@ -37,10 +37,10 @@ def compare_sample(name: str) -> None:
     matrix = model.matrix_s(specimen.links_s)[:-1, :-1]
     currents_a = np.asfortranarray(np.eye(model.electrode_count, matrix.shape[0])[:, ::-1].T)
     peer_s = _cpu_s(lambda: factorise(matrix).solve(currents_a), repeats=30)
-    ours = report_scaling(name, counts=(1024, 5120), large_counts=(128, 384))
+    ours = report_scaling(name, counts=(512, 5120), large_count=384)
     print(
         f"  splu, {len(model.elements.nodes_m):,} nodes and {model.electrode_count} solves: "
-        f"{1e3 * peer_s:.2f} ms; ours is {peer_s / ours.wall_s:.1f} times as fast (target 1)"
+        f"{1e3 * peer_s:.2f} ms; ours is {peer_s / ours.sample_s:.1f} times as fast (target 1)"
     )
     print(f"  difference voltages agree with splu's to {_disagreement(rig, specimen):.0e}")
 

@@ -1,9 +1,9 @@
 """Times `fissura-train simulate` on any rig, meshing and writing included. Needs Linux.
 
-    python -m benchmarks.simulate_command RIG --count N
+    python -m benchmarks.simulate_command RIG
 
-Start-up is left out by taking the difference between two counts. Give counts that are whole
-specimens, and whole batches of work for each job.
+Start-up is left out by reading the times at which one run finishes its files, so its noise can't
+enter.
 """
 
 import argparse
@@ -15,62 +15,56 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from app.rigs import find_rig, load_rig
+from training.dataset import DataSet, specimen_path
+from training.simulator import simulator_for
 
 # A process inherits its parent's peak memory, so the command starts from a small one.
 _LAUNCHER = """
-import os, resource, subprocess, sys, time
+import os, resource, subprocess, sys
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
-start = time.perf_counter()
 subprocess.run(sys.argv[2:], stdout=sys.stderr, check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 
 
 @dataclass(frozen=True)
 class Run:
     count: int
-    wall_s: float
-    cpu_s: float
+    sample_s: float
+    """The wall time of each further sample."""
     peak_mib: float
     """Of its largest process."""
 
-
-@dataclass(frozen=True)
-class FurtherSample:
-    """What each sample costs once the command is running."""
-
-    short: Run
-    long: Run
-
-    @property
-    def wall_s(self) -> float:
-        return (self.long.wall_s - self.short.wall_s) / (self.long.count - self.short.count)
-
-    @property
-    def cpu_s(self) -> float:
-        return (self.long.cpu_s - self.short.cpu_s) / (self.long.count - self.short.count)
-
     def __str__(self) -> str:
-        return f"{1e3 * self.wall_s:.2f} ms a sample ({1e3 * self.cpu_s:.2f} ms of CPU)"
+        return f"{1e3 * self.sample_s:.2f} ms a sample"
 
 
 def run_simulate(rig: str, count: int, jobs: int = 1) -> Run:
     """One run into an empty folder, held to as many cores as it has jobs."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "data")
         command = [Path(sys.executable).with_name("fissura-train"), "simulate", rig]
-        command += ["--count", str(count), "--jobs", str(jobs), "--out", Path(folder, "data")]
+        command += ["--count", str(count), "--jobs", str(jobs), "--out", folder]
         launch = [sys.executable, "-c", _LAUNCHER, str(jobs), *map(str, command)]
         done = subprocess.run(launch, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"fissura-train simulate {rig} failed:\n{done.stderr}")
-    return Run(count, *map(float, done.stdout.split()))
+        if done.returncode:
+            raise RuntimeError(f"fissura-train simulate {rig} failed:\n{done.stderr}")
+        return Run(count, _further_sample_s(folder, jobs), float(done.stdout))
 
 
-def further_sample(rig: str, counts: tuple[int, int], jobs: int = 1) -> FurtherSample:
-    """Run the rig once before this, so that neither count pays for compiling."""
-    return FurtherSample(run_simulate(rig, counts[0], jobs), run_simulate(rig, counts[1], jobs))
+def _further_sample_s(folder: Path, jobs: int) -> float:
+    """From one round of specimens, a file from each job, to the last round."""
+    manifest = DataSet(folder).manifest
+    each = manifest.samples_per_specimen
+    if manifest.count % each or manifest.count < 2 * jobs * each:
+        raise ValueError(f"count: expected two or more whole specimens of {each} for each job")
+    paths = [specimen_path(folder, index) for index in range(manifest.count // each)]
+    # Jobs don't start together, so the first eighth is left out.
+    ends_s = np.sort([path.stat().st_mtime for path in paths])[len(paths) // 8 :]
+    return float((ends_s[-jobs:] - ends_s[:jobs]).mean() / ((len(ends_s) - jobs) * each))
 
 
 def with_more_nodes(rig: str, factor: int, folder: Path) -> Path:
@@ -85,25 +79,26 @@ def with_more_nodes(rig: str, factor: int, folder: Path) -> Path:
     return copy
 
 
-def report_scaling(
-    rig: str, counts: tuple[int, int], large_counts: tuple[int, int]
-) -> FurtherSample:
-    """Prints the cost with one job, with two, and at ten times the nodes. Returns the first."""
-    run_simulate(rig, min(large_counts))  # Compiles the kernels.
-    one = further_sample(rig, counts)
+def report_scaling(rig: str, counts: tuple[int, int], large_count: int) -> Run:
+    """Prints the cost with one job, with two, and at ten times the nodes. Returns the first.
+
+    The shorter count's run shows whether memory grows with the count.
+    """
+    run_simulate(rig, counts[0])  # Compiles the kernels, which takes memory of its own.
+    short, one = (run_simulate(rig, count) for count in counts)
     print(f"{rig}, one job: {one}")
     if len(os.sched_getaffinity(0)) > 1:
-        two = further_sample(rig, (2 * counts[0], 2 * counts[1]), jobs=2)
-        print(f"  two jobs: {two}, {one.wall_s / two.wall_s:.2f} times one job (target 1.8)")
+        two = run_simulate(rig, 2 * one.count, jobs=2)
+        print(f"  two jobs: {two}, {one.sample_s / two.sample_s:.2f} times one job (target 1.8)")
     else:
         print("  two jobs: not measured, as there is one core")
-    peaks = [f"{run.peak_mib:.0f} MiB at {run.count:,} samples" for run in (one.short, one.long)]
+    peaks = [f"{run.peak_mib:.0f} MiB at {run.count:,} samples" for run in (short, one)]
     print(f"  peak memory: {', '.join(peaks)}")
     with tempfile.TemporaryDirectory() as folder:
-        large = further_sample(str(with_more_nodes(rig, 10, Path(folder))), large_counts)
+        large = run_simulate(str(with_more_nodes(rig, 10, Path(folder))), large_count)
     print(
-        f"  ten times the nodes: {large}, {large.wall_s / one.wall_s:.1f} times the cost, "
-        f"{large.long.peak_mib:.0f} MiB"
+        f"  ten times the nodes: {large}, {large.sample_s / one.sample_s:.1f} times the cost, "
+        f"{large.peak_mib:.0f} MiB"
     )
     return one
 
@@ -111,10 +106,10 @@ def report_scaling(
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times fissura-train simulate.")
     parser.add_argument("rig", help="a bundled rig's name or a rig file's path")
-    parser.add_argument("--count", type=int, default=1024, help="the shorter run's samples")
+    parser.add_argument("--specimens", type=int, default=24, help="how many each job simulates")
     arguments = parser.parse_args()
-    count = arguments.count
-    report_scaling(arguments.rig, (count, 5 * count), (max(1, count // 4), max(2, count // 2)))
+    each = simulator_for(load_rig(find_rig(arguments.rig))).samples_per_specimen
+    report_scaling(arguments.rig, (2 * each, arguments.specimens * each), 2 * each)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     python -m benchmarks.wave_speed --devito-python PATH
 
 Ours is each further sample of `fissura-train simulate`: it draws, meshes, marches and writes. The
-peers only solve. Every error is against one intact record from a finer continuum solver.
+peers only solve, but for Devito's second row, which also resamples and writes as the command does.
+Every error is against one intact record from a finer continuum solver.
 """
 
 import argparse
@@ -32,6 +33,7 @@ _RIG = "wave-plate"
 _SOURCE = 0  # Mid-left, pushing +x.
 _CUTOFFS_HZ = (50e3, 100e3, 150e3)
 _NEWMARK_SAMPLES_A_STEP = (1, 2)
+_STORED_FILES = 8
 _DEVITO_COURANT = 0.7  # Its limit is 1 / √2.
 _DEVITO_SETTINGS = {"DEVITO_LANGUAGE": "C", "DEVITO_LOGGING": "ERROR", "OMP_NUM_THREADS": "1"}
 
@@ -60,7 +62,7 @@ def time_newmark(plate: LatticePlate, samples_a_step: int) -> Timed:
     return Timed(f"Newmark, step {1e6 * step_s:.1f} µs", time.process_time() - start_s, record_m)
 
 
-def time_devito(plate: LatticePlate, python: Path) -> Timed:
+def time_devito(plate: LatticePlate, python: Path) -> list[Timed]:
     """On a square grid of as many nodes, at its longest stable step."""
     rig, cells = plate.rig, round(plate.rig.simulation.nodes**0.5)
     speed_m_s, side_m = rig.material.p_speed_m_s, rig.specimen.size_m
@@ -81,10 +83,27 @@ def time_devito(plate: LatticePlate, python: Path) -> Timed:
         )
         command = [python, Path(__file__).with_name("wave_devito.py"), problem, traces]
         printed = subprocess.check_output(command, text=True, env=os.environ | _DEVITO_SETTINGS)
-        record_m = np.empty(rig.measurement_shape, dtype=np.float32)
-        timeline.record(np.load(traces).astype(np.float32), record_m)
+        stored = time_storing(timeline, np.load(traces).astype(np.float32, order="C"), Path(folder))
     version, seconds = printed.split()
-    return Timed(f"Devito {version}, step {1e6 * timeline.step_s:.2f} µs", float(seconds), record_m)
+    name = f"Devito {version}, step {1e6 * timeline.step_s:.2f} µs"
+    return [
+        Timed(name, float(seconds), stored.record_m),
+        Timed(f"Devito, {stored.name}", float(seconds) + stored.seconds, stored.record_m),
+    ]
+
+
+def time_storing(timeline: Timeline, traces_m: FloatArray, folder: Path) -> Timed:
+    """Resampling and writing, by the command's own means, and in files of the same size."""
+    shape = WaveSimulator.samples_per_specimen, *timeline.rig.measurement_shape
+    timeline.record(traces_m, np.empty(shape[1:], dtype=np.float32))  # Builds its weights.
+    start_s = time.process_time()
+    for index in range(_STORED_FILES):
+        records_m = np.empty(shape, dtype=np.float32)
+        for record_m in records_m:
+            timeline.record(traces_m, record_m)
+        np.savez(folder / f"{index}.npz", measurements=records_m)
+    seconds = (time.process_time() - start_s) / (_STORED_FILES * len(records_m))
+    return Timed("resampled and written", seconds, records_m[0])
 
 
 def low_passed_error(
@@ -99,13 +118,13 @@ def compare(reference_m: FloatArray, devito_python: Path | None) -> None:
     rig = load_rig(find_rig(_RIG))
     assert isinstance(rig, WaveRig)
     each = WaveSimulator.samples_per_specimen
-    seconds = report_scaling(_RIG, (2 * each, 22 * each), (1, each + 1)).wall_s
+    seconds = report_scaling(_RIG, (3 * each, 24 * each), 2 * each).sample_s
     plate = build_plate(rig, np.random.default_rng(0))
     solving = time_solving(plate)
     rows = [Timed("ours, the command", seconds, solving.record_m), solving]
     rows += [time_newmark(plate, samples) for samples in _NEWMARK_SAMPLES_A_STEP]
     if devito_python:
-        rows.append(time_devito(plate, devito_python))
+        rows += time_devito(plate, devito_python)
     bands = "".join(f"{f'< {cutoff_hz / 1e3:.0f} kHz':>11}" for cutoff_hz in _CUTOFFS_HZ)
     print(f"\n{'solver':<30}{'ms a record':>12}{'× first':>9}   error{bands}")
     for row in rows:
