@@ -4,7 +4,6 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from training.mesh import triangulate
 from training.wave.lattice import draw_lattice
 from training.wave.springs import Springs
 
@@ -52,11 +51,3 @@ def test_springs_ignore_rigid_motion_and_stay_under_their_ceiling(drawn, shear, 
     # Cholesky raises unless its matrix is positive definite.
     np.linalg.cholesky(stiffness + rounding * np.eye(len(rigid)))
     np.linalg.cholesky(np.diag(springs.ceiling_n_m().repeat(2) + rounding) - stiffness)
-
-
-@given(lattices)
-def test_the_triangles_are_those_that_scipy_finds(drawn):
-    region, lattice = drawn
-    expected = triangulate(region, lattice.nodes_m).triangles
-    assert sorted(np.sort(lattice.triangles).tolist()) == sorted(np.sort(expected).tolist())
-    assert lattice.areas_m2.min() > 0

@@ -6,7 +6,6 @@ from functools import cached_property
 import numba
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from training.mesh import Mesh, sample_outline, triangulate
@@ -134,7 +133,7 @@ def draw_lattice(
     nodes_m = np.vstack([edge_m, np.where(clear[:, None], moved_m, inner_m)])
     # Neighbours in the plate become neighbours in memory.
     nodes_m = nodes_m[np.lexsort((nodes_m[:, 0], nodes_m[:, 1] // (2 * spacing_m)))]
-    mesh = _triangulate(region, nodes_m)
+    mesh = triangulate(region, nodes_m)
     return Lattice(mesh.nodes_m, mesh.triangles, spacing_m, jitter)
 
 
@@ -166,7 +165,7 @@ def _settle(
     just where surface waves run.
     """
     near = np.flatnonzero(~_deeper_than(region, (_SETTLING_DEPTH + 1.5) * spacing_m, inner_m))
-    mesh = _triangulate(region, np.vstack([inner_m[near], edge_m]))
+    mesh = triangulate(region, np.vstack([inner_m[near], edge_m]))
     free = np.flatnonzero(~_deeper_than(region, _SETTLING_DEPTH * spacing_m, inner_m[near]))
     nodes_m, corners = mesh.nodes_m.copy(), mesh.triangles.ravel()
     for _ in range(_SETTLING_SWEEPS):
@@ -190,100 +189,3 @@ def _runs(values: IntArray, starts: IntArray, picked: IntArray) -> tuple[IntArra
         for k in range(starts[run + 1] - starts[run]):
             joined[first[index] + k] = values[starts[run] + k]
     return joined, first
-
-
-def _triangulate(region: shapely.Polygon, nodes_m: FloatArray) -> Mesh:
-    """Delaunay's triangles fill a convex region as they are. Any other needs its edge restored."""
-    if not region.equals(region.convex_hull):
-        return triangulate(region, nodes_m)
-    points = (nodes_m - nodes_m.mean(axis=0)) @ (1, 1j) / np.ptp(nodes_m, axis=0).max()
-    # Coarse to fine keeps the flips few, and strip by strip keeps the walks short.
-    level = np.random.default_rng(0).geometric(0.75, len(points))
-    strip = np.floor(points.imag * np.sqrt(len(points)) / 2.0**level)
-    order = np.argsort((strip - level * len(points)) * 4 + points.real * (1 - 2 * (strip % 2)))
-    # Far corners keep the edge off the hull, where a straight run of nodes would give slivers.
-    triangles = _delaunay(np.append(points, [-3 - 3j, 3 - 3j, 3 + 3j, -3 + 3j]), order)
-    return Mesh(nodes_m, triangles[np.maximum.reduce(list(triangles.T)) < len(points)])
-
-
-@numba.njit(cache=True)
-def _delaunay(points: NDArray[np.complex128], order: IntArray) -> IntArray:
-    """Lawson's insertion into the square of the last four points. Shape [triangle, corner].
-
-    Side 3 t + k of triangle t starts at `corner[3 t + k]`, and `twin` is its other face, or −1.
-    """
-    corner = np.empty(6 * len(order) + 6, dtype=np.int64)
-    twin = np.full(len(corner), -1)
-    for side, far in enumerate((0, 1, 2, 0, 2, 3)):
-        corner[side] = len(order) + far
-    _join(twin, 2, 3)
-    for count, point in enumerate(order):
-        new = 6 * count + 6
-        old = _locate(points, corner, twin, points[point], new - 3)
-        # Each triangle at the new point has it as its last corner, so its first side faces it.
-        suspects = [old, new, new + 3]
-        for k in (1, 2):
-            part = suspects[k]
-            corner[part], corner[part + 1] = corner[old + k], corner[_next(old + k)]
-            _join(twin, part, twin[old + k])
-        for k in range(3):
-            corner[suspects[k] + 2] = point
-            _join(twin, suspects[k] + 1, suspects[(k + 1) % 3] + 2)
-        while suspects:
-            side = suspects.pop()
-            if twin[side] >= 0 and _encroached(points, corner, side, twin[side]):
-                suspects.append(_flip(corner, twin, side))
-                suspects.append(side)
-    return corner.reshape(-1, 3)
-
-
-@numba.njit(cache=True)
-def _next(side: int) -> int:
-    return side - 2 if side % 3 == 2 else side + 1
-
-
-@numba.njit(cache=True)
-def _join(twin: IntArray, side: int, other: int) -> None:
-    twin[side] = other
-    if other >= 0:
-        twin[other] = side
-
-
-@numba.njit(cache=True)
-def _locate(
-    points: NDArray[np.complex128], corner: IntArray, twin: IntArray, point: complex, side: int
-) -> int:
-    """Walks from a side's triangle to the one that holds the point, and gives its first side."""
-    passed = 0
-    while passed < 3:
-        start, end = points[corner[side]] - point, points[corner[_next(side)]] - point
-        # Both faces of a side compare the same two products, so they can't both turn it away.
-        if start.real * end.imag < start.imag * end.real:
-            side, passed = twin[side], 0
-        side, passed = _next(side), passed + 1
-    return side - side % 3
-
-
-@numba.njit(cache=True)
-def _encroached(points: NDArray[np.complex128], corner: IntArray, side: int, other: int) -> bool:
-    """Whether the two angles that face a side add up to more than a half turn."""
-    start, end = points[corner[side]], points[corner[other]]
-    near, far = points[corner[side + 2]], points[corner[_next(_next(other))]]
-    here, there = (end - near) * np.conj(start - near), (start - far) * np.conj(end - far)
-    return bool((here * there).imag < 0)
-
-
-@numba.njit(cache=True)
-def _flip(corner: IntArray, twin: IntArray, side: int) -> int:
-    """Swaps a triangle's first side for the other diagonal. Gives its neighbour's first side."""
-    other = twin[side]
-    left, right, base = _next(other), _next(_next(other)), other - other % 3
-    beyond_left, beyond_right = twin[left], twin[right]
-    corner[base] = corner[right]
-    corner[base + 1], corner[base + 2] = corner[side + 1], corner[side + 2]
-    corner[side + 1] = corner[base]
-    _join(twin, base + 1, twin[side + 1])
-    _join(twin, side, beyond_left)
-    _join(twin, base, beyond_right)
-    _join(twin, side + 1, base + 2)
-    return int(base)
