@@ -28,4 +28,4 @@ class PaperSegmentedCnn(Network):
 
     def forward(self, delta_v: Tensor) -> tuple[Tensor, Tensor]:
         cells = torch.cat([segment(delta_v)[0].flatten(1) for segment in self.segments], dim=1)
-        return cells.unflatten(1, (1, *self.shape)), cells.amax(dim=1)
+        return cells.reshape(-1, 1, *self.shape), cells.amax(dim=1)

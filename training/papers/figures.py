@@ -57,7 +57,9 @@ def losses_figure(panels: Mapping[str, list[History]], validated_by: str = "loss
         for history in histories:
             epochs = np.arange(len(history.training)) + 1
             axes.plot(epochs, history.training, ".-", color="C0", label="training loss")
-            axes.plot(epochs, history.validation, ".-", color="C1", label=f"validation {validated_by}")
+            axes.plot(
+                epochs, history.validation, ".-", color="C1", label=f"validation {validated_by}"
+            )
         axes.set_title(name, fontsize="medium")
         axes.set_xlabel("epoch")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ def adam(rate: float, l2: float = 0.0) -> Optimisers:
     """Adam on the loss plus l2 ‖w‖², where w leaves out the biases."""
 
     def optimisers(network: Network) -> list[torch.optim.Optimizer]:
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": 2 * l2},
             {"params": [p for p in network.parameters() if p.ndim == 1]},
         ]

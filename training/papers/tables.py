@@ -17,9 +17,15 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 def write_tables(study: Path, plan: Plan, tables: Iterable[str]) -> None:
     """They open with each setting that isn't the default, which is the paper's."""
     usual = dict(type(plan)())
-    changed = [(key, str(usual[key]), str(value)) for key, value in plan if value != usual[key]]
+    changed = [
+        (key, _setting(usual[key]), _setting(value)) for key, value in plan if value != usual[key]
+    ]
     settings = table("Changed settings", ("Setting", "Default", "This run"), changed)
     write_text(study / TABLES_FILE, "\n".join([settings, *tables]))
+
+
+def _setting(value: object) -> str:
+    return " ".join(map(str, value.values())) if isinstance(value, dict) else str(value)
 
 
 def _cell(value: object) -> str:
