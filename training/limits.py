@@ -9,6 +9,8 @@ _SAMPLES = 6144
 _BATCH = 256
 # Each of up to seven statistics refuses a thousandth of sound data at most: under 1% in all.
 _QUANTILE = 0.999
+# The sound data that looks most reversed is damage where the rig expects none.
+_QUANTILES = {"reversal": 0.99}
 # Room for the ways in which real data differs from any that was simulated.
 _MARGIN = 1.25
 _LEAST = 0.05  # A statistic may be negative for all sound data, and a limit may not.
@@ -30,7 +32,9 @@ def screening_limits(batches: ScreenedBatches) -> Thresholds:
     )
     misfit, change = (
         {
-            name: float(f"{max(_MARGIN * np.quantile(values, _QUANTILE), _LEAST):.4g}")
+            name: float(
+                f"{max(_MARGIN * np.quantile(values, _QUANTILES.get(name, _QUANTILE)), _LEAST):.4g}"
+            )
             for name, values in joined([measure(indices, rng) for indices in chosen]).items()
         }
         for measure in (batches.misfit, batches.change)

@@ -1,6 +1,7 @@
 """Scores what a model reports for the rig's own range of damage and noise."""
 
 from collections import defaultdict
+from itertools import product
 
 import numpy as np
 import shapely
@@ -12,7 +13,7 @@ from app.rigs import ErtRig, Rig
 from training.methods import references
 from training.scoring.metrics import Overlap, Reliability, reported_cells
 from training.scoring.stress import drifted
-from training.scoring.trials import Case, Losses, Trials, cases
+from training.scoring.trials import Case, Losses, Trials, cases, intact_cases
 from training.simulator import Stream
 
 # Nearly all cells are plainly sound, and would hide the calibration of the rest.
@@ -73,19 +74,24 @@ class Tally:
 
 
 def measure_accuracy(model: Model, trials: Trials) -> dict[str, dict[str, object]]:
-    """For each reference: the test cases, the same with sensors lost, and the same intact."""
+    """For each reference: the test cases, the same with sensors lost, and intact ones."""
     rig, losses = model.rig, Losses(model.rig)
     tallies: dict[tuple[str, str], Tally] = defaultdict(lambda: Tally(rig))
-    for case in cases(rig, Stream.TEST, trials):
-        healed = case.healed()
-        variants = {"test": case, "intact": healed}
+
+    def score(name: str, case: Case) -> None:
+        variants = {name: case}
         if isinstance(rig, ErtRig):
-            variants |= {"drifted": drifted(case), "drifted intact": drifted(healed)}
+            variants[f"drifted {name}"] = drifted(case)
+        for (label, variant), reference in product(variants.items(), references(rig)):
+            tallies[reference, label].add(variant, variant.assess(model, reference))
+
+    for case in cases(rig, Stream.TEST, trials):
+        score("test", case)
         lossy = losses.apply(case, losses.few)
         for reference in references(rig):
-            for name, variant in variants.items():
-                tallies[reference, name].add(variant, variant.assess(model, reference))
             tallies[reference, "lossy"].add(case, case.assess(model, reference, lossy))
+    for case in intact_cases(rig, Stream.TEST, trials):
+        score("intact", case)
 
     def summary(reference: str) -> dict[str, object]:
         figures = tallies[reference, "test"].summary() | {
@@ -98,7 +104,7 @@ def measure_accuracy(model: Model, trials: Trials) -> dict[str, dict[str, object
         }
         if isinstance(rig, ErtRig):
             figures["with_drift"] = {
-                "dice": tallies[reference, "drifted"].overlap.dice,
+                "dice": tallies[reference, "drifted test"].overlap.dice,
                 "intact_called_cracked": tallies[reference, "drifted intact"].share("cracked"),
                 "intact_cannot_assess": tallies[reference, "drifted intact"].share("cannot_assess"),
             }

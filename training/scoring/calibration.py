@@ -14,7 +14,7 @@ from app.inference.bundle import Thresholds, Tracing
 from app.inference.cracks import trace_cracks
 from app.inference.model import screen_for
 from app.inference.regions import outline_regions
-from app.inference.screening import Screened
+from app.inference.screening import Screen, Screened
 from app.rigs import Rig
 from training.damage import Damage
 from training.errors import TrainingError
@@ -24,7 +24,7 @@ from training.networks.layers import Network
 from training.onnx_file import Platt
 from training.scoring.metrics import Overlap, reported_cells
 from training.scoring.stress import drifted
-from training.scoring.trials import Losses, Trials, cases
+from training.scoring.trials import Losses, Trials, cases, intact_cases
 from training.simulator import Stream
 
 # A quarter of the 0.5% that is promised, since the threshold is set on a sample.
@@ -34,7 +34,10 @@ _TRACINGS = [
     for threshold, half in product((0.3, 0.4, 0.5, 0.6), (1, 2, 3))
 ]
 _TRACED_CASES = 500
-_EXAMPLES = 8
+_EXAMPLES = 16
+# Of the trials' count.
+_DAMAGED_SHARE = 0.5
+_INTACT_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -57,33 +60,19 @@ class _Answer:
 
 
 def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
-    rig, losses = run.rig, Losses(run.rig)
-    screen = screen_for(rig, run.arrays, run.limits.misfit)
+    rig, screen = run.rig, screen_for(run.rig, run.arrays, run.limits.misfit)
     answers: list[_Answer] = []
-    intact: dict[str, list[float]] = {reference: [] for reference in references(rig)}
-    examples: list[Mapping[str, FloatArray]] = []
-    plainest: tuple[float, FloatArray] = -np.inf, np.empty(0)
-    for index, case in enumerate(cases(rig, Stream.CALIBRATION, trials)):
-        healed = case.healed()
-        # The threshold must hold with drift and lost sensors too.
-        faulty = losses.apply(
-            drifted(healed) if index % 3 == 1 else healed, losses.few * (index % 3 == 2)
-        )
+    examples: list[tuple[int, Mapping[str, FloatArray], FloatArray]] = []
+    for case in cases(rig, Stream.CALIBRATION, trials.share(_DAMAGED_SHARE)):
         for reference in references(rig):
             screened = screen.screen(*case.posted(reference))
             if screened.inputs:
-                answers.append(
-                    _Answer(case.damage, screened.reference, *_logits(network, screened))
-                )
+                maps, logit = _logits(network, screened)
+                answers.append(_Answer(case.damage, screened.reference, maps, logit))
                 if len(examples) < _EXAMPLES:
-                    examples.append(screened.inputs)
-                plainness = float(np.sum(answers[-1].maps[0] > 0)) if index < 30 else -np.inf
-                if reference == references(rig)[0] and plainness > plainest[0]:
-                    plainest = plainness, case.values
-            screened = screen.screen(*healed.posted(reference, faulty))
-            if screened.inputs:
-                intact[screened.reference].append(_logits(network, screened)[1])
-    if len(examples) < 2 or not all(intact.values()) or not plainest[1].size:
+                    examples.append((int(np.sum(maps[0] > -2)), screened.inputs, case.values))
+    intact = _intact_logits(network, rig, screen, trials.share(_INTACT_SHARE))
+    if len(examples) < 2 or not all(intact.values()):
         raise TrainingError("screening refuses the rig's own measurements: simulate more samples")
 
     labels = np.stack([a.damage.cells(rig.grid)[: rig.map_layers] for a in answers])
@@ -101,7 +90,27 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
     thresholds = run.limits.model_copy(
         update={"crack_probability": cracked_above, "tracing": tracing}
     )
-    return Calibration(cells, anywhere, thresholds, examples, plainest[1])
+    _, _, plainest = max(examples, key=lambda example: example[0])
+    return Calibration(cells, anywhere, thresholds, [inputs for _, inputs, _ in examples], plainest)
+
+
+def _intact_logits(
+    network: Network, rig: Rig, screen: Screen, trials: Trials
+) -> dict[str, list[float]]:
+    """By reference. The threshold must hold with drift and lost sensors too."""
+    losses = Losses(rig)
+    logits: dict[str, list[float]] = {reference: [] for reference in references(rig)}
+    for case in intact_cases(rig, Stream.CALIBRATION, trials):
+        variants = (
+            case.values,
+            drifted(case.healed()).values,
+            losses.apply(case.healed(), losses.few),
+        )
+        for values, reference in product(variants, references(rig)):
+            screened = screen.screen(*case.posted(reference, values))
+            if screened.inputs:
+                logits[screened.reference].append(_logits(network, screened)[1])
+    return logits
 
 
 @torch.no_grad()

@@ -22,6 +22,7 @@ from training.simulator import Stream, simulator_for
 
 # A new pattern of lost electrodes costs the server a factorisation, so a few stand for all.
 _LOSS_PATTERNS = 24
+_INTACT_PART = 100
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,12 @@ def cases(
             for damage, clean in zip(damages, simulated.measurements, strict=True):
                 yield Case(rig, damage, clean, simulated.baseline, rng.spawn(1)[0])
                 progress.update()
+
+
+def intact_cases(rig: Rig, stream: Stream, trials: Trials) -> Iterator[Case]:
+    """A plate's own disorder can look like a crack, so each has one case. ERT subtracts it."""
+    each = trials.per_specimen if isinstance(rig, ErtRig) else 1
+    return cases(rig, stream, replace(trials, per_specimen=each), lambda *_: Damage(), _INTACT_PART)
 
 
 class Losses:

@@ -14,6 +14,7 @@ from app.rigs import ErtRig
 
 # Electrodes tried as the junk one, from those whose readings stray furthest.
 _SUSPECTS = 6
+_PLAIN_CHANGE = 30
 # Below this residual, where 1 is noise and model error, no reading is wild enough to matter.
 _GLITCHY_RESIDUAL = 0.5
 # Larger values would overflow single precision when squared, and no instrument reads them.
@@ -90,7 +91,9 @@ class ErtScreen:
         present, alive = self._wiring.survivors(~np.isnan(delta_v))
         if self._wiring.too_much_loss(present, alive):
             return np.inf
-        return self._excess(self._fit.explain(delta_v[None], present))
+        explanation = self._fit.explain(delta_v[None], present)
+        # Anything fits once it is shrunk into the noise, so only plain damage is evidence.
+        return self._excess(explanation) if explanation.change[0] > _PLAIN_CHANGE else np.inf
 
     def _undone(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
         yield "the sign is reversed", -values
@@ -136,7 +139,7 @@ class ErtScreen:
         if self._excess(explanation) == misfit["size"] / self._limits["size"]:
             return "a wrong unit or current, or damage far beyond what the model knows"
         return (
-            "noise, swapped leads, readings in another order, another rig's data, "
+            "noise, a wrong unit, swapped leads, readings in another order, another rig's data, "
             "or damage unlike any that the model knows"
         )
 

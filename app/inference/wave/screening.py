@@ -33,6 +33,8 @@ from app.rigs import WaveRig
 _KEPT_BASELINES = 256
 # Receivers tried in pairs as swapped, from those that fit worst.
 _SUSPECTS = 4
+# No intact plate explains this share of a record that is read wrongly.
+_STRANGE_SHARE = 0.85
 # Noise alone, in record and baseline, leaves √2 times its own level.
 _CLOSE_NOISE_LEVELS = 3.0
 # A plate's own baseline explains a record about as well as the simulation does, or far better.
@@ -148,6 +150,8 @@ class WaveScreen:
         signals = self._band.reduce(record)
         examined = self._leave_out_junk(subject, signals, alive)
         if examined.fitted is not None:
+            if cause := self._better_reading(record, examined.fitted):
+                return _Examined(alive, problem=misfit_issue(subject, cause))
             noise = self._rig.noise.share_of_rms * self._band.noise_gain
             return replace(examined, noise=noise * abs(float(examined.fitted.gain[0])))
         if examined.problem:
@@ -158,6 +162,21 @@ class WaveScreen:
             "data, or damage unlike any that the model knows"
         )
         return _Examined(alive, problem=misfit_issue(subject, cause))
+
+    def _better_reading(self, record: FloatArray, fitted: Normalised) -> str | None:
+        """A crack before the source can leave a record as strange as a mistake does.
+
+        Only the mistake can be undone.
+        """
+        share = float(unexplained_share(fitted)[0])
+        if share < _STRANGE_SHARE:
+            return None
+
+        def relative_share(signals: FloatArray) -> float:
+            other = self._fit.normalise(signals[None], fitted.alive)
+            return float(unexplained_share(other)[0]) / (_STRANGE_SHARE * share)
+
+        return likely_cause(undone_mistakes(self._rig, record, self._band), relative_share)
 
     def _leave_out_junk(self, subject: str, signals: FloatArray, sound: BoolArray) -> _Examined:
         """Drops the receivers that fit worst until the rest fit, or too few are left."""
