@@ -112,11 +112,16 @@ def tank_scores(client: httpx.Client, data: Path, level: int) -> Iterator[float]
 def _row(name: str, result: Scored) -> str:
     overlap = result.overlap
     missed = ", ".join(f"{1e3 * length_m:.1f}" for length_m in result.wrong_intacts_m) or "none"
+    dice, accuracy = (
+        f"{value:.3f} ({low:.2f}-{high:.2f})"
+        for value, (low, high) in (
+            (overlap.dice, overlap.dice_interval()),
+            (overlap.accuracy, overlap.accuracy_interval()),
+        )
+    )
     return (
-        f"{name:<26}Dice {overlap.dice:.3f} ({'-'.join(f'{x:.2f}' for x in overlap.dice_interval())})"
-        f"  accuracy {overlap.accuracy:.3f} "
-        f"({'-'.join(f'{x:.2f}' for x in overlap.accuracy_interval())})\n"
-        f"{'':<26}{dict(result.verdicts)}; {result.false_calls} false calls; "
+        f"{name:<28}Dice {dice}  accuracy {accuracy}\n"
+        f"{'':<28}{dict(result.verdicts)}; {result.false_calls} false calls; "
         f"cracks called intact, in mm: {missed}"
     )
 
@@ -136,7 +141,7 @@ def main() -> None:
         for level in LEVELS:
             scores = list(tank_scores(client, data, level))
             each = "  ".join(f"{value:.3f}" for value in scores)
-            print(f"{f'ert-tank, level {level}':<26}score {np.mean(scores):.3f} a target: {each}")
+            print(f"{f'ert-tank, level {level}':<28}score {np.mean(scores):.3f} a target: {each}")
 
 
 if __name__ == "__main__":

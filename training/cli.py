@@ -68,23 +68,31 @@ def _evaluate(args: Arguments) -> None:
 def _build(args: Arguments) -> None:
     from platformdirs import user_cache_path
 
+    from app.inference.bundle import read_card
     from app.rigs import find_rig, load_rig
     from training.build import Effort, build, work_name
 
     rig_path, trials = find_rig(args.rig), _trials(args)
     usual = Effort.usual_for(load_rig(rig_path))
     effort = Effort(args.count or usual.count, args.epochs or usual.epochs)
+    if not (args.out or Path(args.rig).exists()):
+        raise TrainingError(f"{args.rig} is a shipped model: say with --out where to build yours")
     out = args.out or rig_path.parent
     work = args.work or user_cache_path("fissura") / work_name(rig_path, effort, args.seed)
-    # The card names all that decides the bundle, and none of this machine's folders.
+    # The card names all that decides the bundle, without the paths of the user's own folders.
+    rig_name, out_name = (p.name if p.is_absolute() else str(p) for p in (Path(args.rig), out))
     command = (
-        f"fissura-train build {shlex.quote(Path(args.rig).name)} --seed {args.seed} "
-        f"--count {effort.count} --epochs {effort.epochs} "
-        f"--cases {trials.count} --per-specimen {trials.per_specimen}"
+        f"fissura-train build {shlex.quote(rig_name)} --seed {args.seed} "
+        f"--count {effort.count} --epochs {effort.epochs} --cases {trials.count} "
+        f"--per-specimen {trials.per_specimen} --out {shlex.quote(out_name)}"
     )
     figures = build(rig_path, out, work, effort, trials, jobs=args.jobs, command=command)
     for reference, scores in figures["by_reference"].items():
         print(f"Against the {reference}: Dice {scores['dice']}, accuracy {scores['accuracy']}")
+    for found in read_card(out).detectable:
+        if not (found.lost_sensors or found.behind_a_crack):
+            length = f"{found.length_m} m" if found.length_m else "none, so it never says intact"
+            print(f"Detectable length against the {found.reference}: {length}")
     print(f"Wrote {out}. The data set and checkpoints in {work} can be deleted.")
 
 

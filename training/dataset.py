@@ -8,7 +8,7 @@ from typing import Literal
 from zipfile import BadZipFile
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.rigs import Rig, WaveRig, load_rig
@@ -31,6 +31,14 @@ class Manifest(BaseModel, frozen=True):
     samples_per_specimen: int
     for_training: bool
     """Small and unexpected damage is drawn more often, and wave records are cut to their band."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            return cls.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+        except (OSError, ValidationError) as error:
+            message = f"{folder} is not a data set: `simulate` makes one, in a new or empty folder"
+            raise TrainingError(message) from error
 
     def sizes(self) -> list[int]:
         """The number of samples of each specimen."""
@@ -77,10 +85,8 @@ def _compact(rig: WaveRig, records: FloatArray) -> FloatArray:
 
 class DataSet:
     def __init__(self, folder: Path) -> None:
-        if not (folder / MANIFEST_FILE).is_file():
-            raise TrainingError(f"{folder} is not a data set: `fissura-train simulate` makes one")
         self.folder = folder
-        self.manifest = Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+        self.manifest = Manifest.read(folder)
         self.rig = load_rig(folder / RIG_FILE)
 
     def split(self) -> tuple[Samples, Samples]:

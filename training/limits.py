@@ -12,7 +12,7 @@ _QUANTILE = 0.999
 # The sound data that looks most reversed is damage where the rig expects none.
 _QUANTILES = {"reversal": 0.99}
 # Room for the ways in which real data differs from any that was simulated.
-_MARGIN = 1.25
+MARGIN = 1.25
 _LEAST = 0.05  # A statistic may be negative for all sound data, and a limit may not.
 # Limits that no simulation sets, since they describe how far a real rig may be from its file.
 _FIXED = {
@@ -33,7 +33,7 @@ def screening_limits(batches: ScreenedBatches) -> Thresholds:
     misfit, change = (
         {
             name: float(
-                f"{max(_MARGIN * np.quantile(values, _QUANTILES.get(name, _QUANTILE)), _LEAST):.4g}"
+                f"{max(MARGIN * np.quantile(values, _QUANTILES.get(name, _QUANTILE)), _LEAST):.4g}"
             )
             for name, values in joined([measure(indices, rng) for indices in chosen]).items()
         }

@@ -68,7 +68,7 @@ def _claim(folder: Path, rig_path: Path, manifest: Manifest) -> None:
     """Makes the folder this data set's, unless it holds something else."""
     manifest_path = folder / MANIFEST_FILE
     if manifest_path.exists():
-        earlier = Manifest.model_validate_json(manifest_path.read_bytes())
+        earlier = Manifest.read(folder)
         differs = [
             key for key, value in manifest if key != "count" and getattr(earlier, key) != value
         ]

@@ -38,6 +38,8 @@ class Thresholds(_Frozen):
     """The most that sound measurements reach of each of screening's statistics."""
     change: dict[str, float] = {}
     """The most that intact specimens differ from their reference, by the kind of reference."""
+    change_per_wet_cell: float = 0.0
+    """The most that wet patches alone give of the change's square root, for each mapped cell."""
     crack_probability: dict[str, float] = {}
     """Above this the verdict is `cracked`, by the kind of reference."""
     tracing: Tracing = Tracing()

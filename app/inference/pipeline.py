@@ -56,11 +56,14 @@ def judge(model: Model, screened: Screened, maps: FloatArray, probability: float
         is_cracked = any(region.kind == "void" for region in regions)
     elif is_cracked:
         cracks = trace_cracks(maps[0], rig, thresholds.tracing)
-    length_m = _detectable_length_m(model, screened, behind_a_crack=is_cracked)
-    if not (is_cracked or regions) and screened.change > thresholds.change[screened.reference]:
-        return _cannot_assess(model, screened, _UNPLACED)
-    if not is_cracked and length_m is None and model.card.detectable:
-        return _cannot_assess(model, screened, _BLIND)
+    length_m = _detectable_length_m(model, screened, behind_a_crack=is_cracked or bool(regions))
+    if not is_cracked:
+        # Wet patches account for a change only in keeping with their size.
+        wet = (thresholds.change_per_wet_cell * float(maps[1].sum())) ** 2 if regions else 0
+        if screened.doubt or screened.change > thresholds.change[screened.reference] + wet:
+            return _cannot_assess(model, screened, screened.doubt or _UNPLACED)
+        if length_m is None and model.card.detectable:
+            return _cannot_assess(model, screened, _BLIND)
     findings = Findings(
         verdict="cracked" if is_cracked else "intact",
         crack_probability=round(probability, 4),

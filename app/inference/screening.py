@@ -33,6 +33,8 @@ class Screened:
     """What the measurement was compared with."""
     is_close_reference: bool = True
     """False where a baseline matches too loosely to show more than the simulation does."""
+    doubt: str | None = None
+    """Why the specimen can't be called intact, even if the network finds nothing."""
     change: float = 0.0
     """How far the measurement is from its reference."""
     misfit: Mapping[str, float] = field(default_factory=dict)

@@ -122,6 +122,18 @@ class WaveRig(BaseRig):
             raise ValueError("damage.areas.kinds: waves can find a void, but not a wet_patch")
         return self
 
+    @model_validator(mode="after")
+    def _the_wave_arrives_in_time(self) -> Self:
+        sources_m = np.array([source.position_m for source in self.sources])
+        farthest_m = np.linalg.norm(self.sensors_m - sources_m[:, None], axis=-1).max()
+        needed_s = farthest_m / self.material.p_speed_m_s
+        if (length_s := self.record.samples / self.record.sample_rate_hz) < needed_s:
+            raise ValueError(
+                f"record.samples: the record lasts {length_s:.3g} s at this sample_rate_hz, and "
+                f"the wave takes {needed_s:.3g} s to reach the farthest receiver"
+            )
+        return self
+
     @property
     def most_lost_sensors(self) -> int:
         """How many receivers, anywhere, a model learns to do without."""

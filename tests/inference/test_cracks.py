@@ -28,7 +28,7 @@ def gap_m(crack, line_m):
 @given(degrees=st.floats(0, 180), length_m=st.floats(0.008, 0.06), blur=st.sampled_from([0, 1]))
 def test_a_straight_crack_is_found_however_it_lies_and_however_blurred(degrees, length_m, blur):
     half_m = length_m / 2 * np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
-    line_m = [(0.0473, 0.0521) - half_m, (0.0473, 0.0521) + half_m]
+    line_m = np.add((0.0473, 0.0521), [-half_m, half_m])
     (crack,) = trace_cracks(map_of(PLATE, line_m, blur=blur), PLATE, Tracing(half_width_cells=2))
     # A tip is known to a cell, whose diagonal is 1.4 mm.
     assert gap_m(crack, line_m) < 0.0015

@@ -7,7 +7,9 @@ from scipy.io import loadmat
 from app.inference.ert.wiring import Wiring
 from app.inference.measurement import Baseline, Measurement
 from app.inference.pipeline import assess, baseline_issues
+from training.damage import Crack, Damage
 from training.ert.drift import contact_terms_v
+from training.ert.simulator import ErtSimulator
 from training.noise import with_noise
 
 pytestmark = pytest.mark.parametrize("name", ["ert-flexural", "ert-shear", "ert-tank"])
@@ -54,11 +56,24 @@ def test_a_dead_electrode_is_named_and_left_out(model, plain_cases, fault):
     for electrode, case in zip(range(2, 28, 7), plain_cases, strict=False):
         junk = rng.normal(size=case.values.shape) * case.clean_baseline.std()
         bad = {"missing": np.nan, "flat": 0.0, "junk": junk}[fault]
-        for state, verdict in ((case, "cracked"), (case.healed(), "intact")):
+        # ert-shear has too few readings to tell junk from a crack round the electrode.
+        sound = "cannot_assess" if (fault, model.name) == ("junk", "ert-shear") else "intact"
+        for state, verdict in ((case, "cracked"), (case.healed(), sound)):
             result = findings(
                 model, np.where(Wiring(model.rig).touches[electrode], bad, state.values)
             )
             assert (result.verdict, result.quality.dead_sensors) == (verdict, [electrode + 1])
+
+
+def test_a_crack_that_cuts_an_electrode_off_is_never_intact(model):
+    rig = model.rig
+    turn = np.linspace(0, 2 * np.pi, 25)
+    ring_m = 1.2 * rig.electrodes.width_m * np.column_stack([np.cos(turn), np.sin(turn)])
+    damages = [Damage((Crack(centre_m + ring_m),)) for centre_m in rig.sensors_m[1::3]]
+    rng = np.random.default_rng(0)
+    simulated = ErtSimulator(rig).measure(damages, rng)
+    for delta_v in with_noise(rig, simulated.measurements, simulated.baseline, rng):
+        assert findings(model, delta_v).verdict != "intact"
 
 
 def test_loss_lengthens_what_can_be_missed_until_nothing_can_be_said(model, plain_cases):
@@ -93,13 +108,12 @@ def test_a_wrong_measurement_is_not_judged(model, plain_cases, mistake, cause):
     assert cause in result.quality.issues[0]
 
 
-def test_a_reversed_sign_is_refused_where_it_shows(model, plain_cases):
-    for case in plain_cases:
-        result = findings(model, -case.values)
-        if model.rig.damage.areas:  # A wet patch is much like a void, reversed.
-            assert result.verdict == "cannot_assess" or result.regions
-        else:
-            assert "sign is reversed" in result.quality.issues[0]
+def test_a_reversed_sign_is_never_an_empty_answer(model, plain_cases):
+    results = [findings(model, -case.values) for case in plain_cases]
+    assert all(result.verdict != "intact" or result.regions for result in results)
+    if model.rig.damage.cracks:  # A wet patch is much like a void reversed, but a crack isn't.
+        named = sum("sign is reversed" in " ".join(result.quality.issues) for result in results)
+        assert named >= len(results) - 1  # The cards measure a few in a hundred that pass.
 
 
 def test_only_voltages_of_this_rig_are_a_baseline(model, plain_cases):

@@ -115,3 +115,20 @@ def test_another_plates_baseline_makes_no_crack(model, plates):
         result = findings(model, plate.healed().values, *others)
         assert (result.verdict, result.baseline) == ("intact", None)
         assert "answered without one" in result.quality.issues[0]
+
+
+def test_a_cracked_record_is_not_its_own_baseline(model, plain_cases):
+    record = plain_cases[0].values
+    result = findings(model, record, Baseline(record))
+    assert (result.verdict, result.baseline) == ("cracked", None)
+
+
+@pytest.mark.parametrize("offset", [0, 30])
+def test_a_loose_baseline_promises_no_more_than_none(model, plates, offset):
+    healed, rng = plates[0].healed(), np.random.default_rng(0)
+    record, baseline = (
+        healed.clean + healed.clean.std() * (offset + 0.04 * rng.normal(size=healed.clean.shape))
+        for _ in range(2)
+    )
+    alone = findings(model, record).detectable_length_m
+    assert findings(model, record, Baseline(baseline)).detectable_length_m >= alone

@@ -57,6 +57,7 @@ def test_the_tank_drives_the_challenges_currents(test_data):
         ("wave-plate", "[0.05, 0.1]", "[0.05, 0.2]", r"sources\[1\].position_m: .* off the"),
         ("wave-plate", "[0.1, 0.0]]]", "[0.1, 0.1]]]", r"edges.clamped_m\[0\]"),
         ("wave-plate", "samples = 2000", "samples = 2000.5", "record.samples"),
+        ("wave-plate", "samples = 2000", "samples = 200", "record.samples: .* farthest receiver"),
     ],
 )
 def test_a_mistake_is_named_by_its_key(tmp_path, name, old, new, message):

@@ -28,7 +28,7 @@ class ErtBatches:
         self._fit = VoltageFit(arrays, rig.noise.share_of_difference)
         self._wiring, self._drift = Wiring(rig), Drift(rig)
         count, most, rng = len(rig.sensors_m), rig.most_lost_sensors, np.random.default_rng(0)
-        self._losses = [
+        losses = [
             *(~np.eye(count, dtype=bool)[: count * (most > 0)]),
             *(
                 lose_electrodes(rig, 2 + i % (most - 1), rng)
@@ -36,6 +36,7 @@ class ErtBatches:
                 if most > 1
             ),
         ]
+        self._losses = [alive for alive in losses if self._wiring.can_do_without(alive)]
         self._groups = [~np.isin(np.arange(count) + 1, g) for g in rig.electrodes.lost_together]
 
     def __len__(self) -> int:

@@ -8,6 +8,7 @@ from app.arrays import FloatArray
 from app.rigs import ErtRig
 from training.batches import principal_axes
 from training.dataset import Samples
+from training.errors import TrainingError
 from training.ert.batches import ErtBatches
 from training.ert.drift import Drift, contact_terms_v
 from training.noise import with_noise
@@ -32,8 +33,12 @@ def screening_arrays(rig: ErtRig, samples: Samples) -> dict[str, FloatArray]:
     damage = _unit(with_noise(rig, delta_v[damaged], np.zeros(1, np.float32), rng))
     # A fifth of the readings' dimensions stay outside the basis, to show the noise.
     count = min(_MOST_DAMAGE_AXES, int(0.8 * damage.shape[1]) - len(drift))
+    if count < 1:
+        raise TrainingError(
+            f"readings: {damage.shape[1]} are too few to tell damage from drifting contacts"
+        )
     drift_axes = np.linalg.qr(drift.T)[0]
-    _, damage_axes = principal_axes(damage - damage @ drift_axes @ drift_axes.T, max(count, 1))
+    _, damage_axes = principal_axes(damage - damage @ drift_axes @ drift_axes.T, count)
     # Halving the precision comes first, so that the rest is exact for the basis as it is stored.
     basis = np.hstack([drift_axes, damage_axes.T]).astype(np.float16)
     to_coordinates = np.linalg.pinv(basis.astype(np.float64)).T

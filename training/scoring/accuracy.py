@@ -1,7 +1,6 @@
 """Scores what a model reports for the rig's own range of damage and noise."""
 
 from collections import defaultdict
-from itertools import product
 
 import numpy as np
 import shapely
@@ -9,6 +8,7 @@ import shapely
 from app.arrays import BoolArray
 from app.inference.assessment import Assessment, Verdict
 from app.inference.model import Model
+from app.inference.screening import BASELINE
 from app.rigs import ErtRig, Rig
 from training.methods import references
 from training.scoring.metrics import Overlap, Reliability, reported_cells
@@ -79,11 +79,11 @@ def measure_accuracy(model: Model, trials: Trials) -> dict[str, dict[str, object
     tallies: dict[tuple[str, str], Tally] = defaultdict(lambda: Tally(rig))
 
     def score(name: str, case: Case) -> None:
-        variants = {name: case}
+        for reference in references(rig):
+            tallies[reference, name].add(case, case.assess(model, reference))
         if isinstance(rig, ErtRig):
-            variants[f"drifted {name}"] = drifted(case)
-        for (label, variant), reference in product(variants.items(), references(rig)):
-            tallies[reference, label].add(variant, variant.assess(model, reference))
+            moved = drifted(case)
+            tallies[BASELINE, f"drifted {name}"].add(moved, moved.assess(model, BASELINE))
 
     for case in cases(rig, Stream.TEST, trials):
         score("test", case)

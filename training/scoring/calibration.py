@@ -19,6 +19,7 @@ from app.rigs import Rig
 from training.damage import Damage
 from training.errors import TrainingError
 from training.fit import Run
+from training.limits import MARGIN
 from training.methods import references
 from training.networks.layers import Network
 from training.onnx_file import Platt
@@ -57,6 +58,7 @@ class _Answer:
     reference: str
     maps: FloatArray
     anywhere: float
+    change: float
 
 
 def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
@@ -68,7 +70,9 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
             screened = screen.screen(*case.posted(reference))
             if screened.inputs:
                 maps, logit = _logits(network, screened)
-                answers.append(_Answer(case.damage, screened.reference, maps, logit))
+                answers.append(
+                    _Answer(case.damage, screened.reference, maps, logit, screened.change)
+                )
                 if len(examples) < _EXAMPLES:
                     examples.append((int(np.sum(maps[0] > -2)), screened.inputs, case.values))
     intact = _intact_logits(network, rig, screen, trials.share(_INTACT_SHARE))
@@ -88,7 +92,11 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
     called = [a for a in answers if _probability(anywhere, a.anywhere) > cracked_above[a.reference]]
     tracing = _best_tracing(rig, called[:_TRACED_CASES], cells)
     thresholds = run.limits.model_copy(
-        update={"crack_probability": cracked_above, "tracing": tracing}
+        update={
+            "crack_probability": cracked_above,
+            "tracing": tracing,
+            "change_per_wet_cell": _change_per_wet_cell(answers, cells),
+        }
     )
     _, _, plainest = max(examples, key=lambda example: example[0])
     return Calibration(cells, anywhere, thresholds, [inputs for _, inputs, _ in examples], plainest)
@@ -143,6 +151,15 @@ def fit_platt(logits: FloatArray, truth: BoolArray) -> Platt:
 
     best = minimize(cost, np.array([1.0, 0.0]), bounds=[(0.05, 20), (-30, 30)]).x
     return Platt(*best.tolist())
+
+
+def _change_per_wet_cell(answers: list[_Answer], cells: Platt) -> float:
+    ratios = [
+        np.sqrt(max(answer.change, 0)) / max(_probability(cells, answer.maps[1]).sum(), 1)
+        for answer in answers
+        if {area.kind for area in answer.damage.areas} == {"wet_patch"}
+    ]
+    return MARGIN * float(max(ratios, default=0))
 
 
 def _best_tracing(rig: Rig, answers: list[_Answer], cells: Platt) -> Tracing:

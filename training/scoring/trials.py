@@ -1,5 +1,6 @@
 """New specimens, and their measurements as a sensor would post them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -107,21 +108,30 @@ class Losses:
         self._wiring = Wiring(rig) if isinstance(rig, ErtRig) else None
         self.few = min(max(1, len(rig.sensors_m) // 20), rig.most_lost_sensors)
         """A small loss: about one sensor in twenty."""
-        groups = rig.electrodes.lost_together if isinstance(rig, ErtRig) else ()
-        self._groups = [set(group) for group in groups if len(set(group)) > rig.most_lost_sensors]
-        self.levels = sorted({0, self.few, rig.most_lost_sensors, *map(len, self._groups)})
+        self._patterns: dict[int, list[BoolArray]] = defaultdict(list)
+        counts = {0, self.few, rig.most_lost_sensors}
+        if isinstance(rig, ErtRig) and self._wiring:
+            rng, numbers = np.random.default_rng(0), np.arange(len(rig.sensors_m)) + 1
+            drawn = [
+                lose_sensors(rig, n, rng) for n in sorted(counts) for _ in range(_LOSS_PATTERNS)
+            ]
+            groups = [g for g in rig.electrodes.lost_together if len(set(g)) > max(counts)]
+            for alive in filter(
+                self._wiring.can_do_without, drawn + [~np.isin(numbers, g) for g in groups]
+            ):
+                self._patterns[int(np.sum(~alive))].append(alive)
+            counts = set(self._patterns)
+        self.levels = sorted(counts)
 
     def apply(self, case: Case, count: int) -> FloatArray:
         """The case's values with so many sensors missing."""
         if not count:
             return case.values
-        groups = [sorted(group) for group in self._groups if len(group) == count]
-        if groups:
-            numbers = np.arange(len(self._rig.sensors_m)) + 1
-            alive = ~np.isin(numbers, groups[case.rng.integers(len(groups))])
+        patterns = self._patterns.get(count)
+        if patterns:
+            alive = patterns[case.rng.integers(len(patterns))]
         else:
-            pattern = np.random.default_rng(case.rng.integers(_LOSS_PATTERNS))
-            alive = lose_sensors(self._rig, count, pattern if self._wiring else case.rng)
+            alive = lose_sensors(self._rig, count, case.rng)
         return np.where(self.readings_of(~alive), np.float32(np.nan), case.values)
 
     def readings_of(self, sensors: BoolArray) -> BoolArray:

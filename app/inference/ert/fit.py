@@ -90,7 +90,8 @@ class VoltageFit:
         residual = np.maximum(energy - _energy(drift) - _energy(damage), 0) / spare
         drift_v = np.sqrt(_energy(drift_only) / count)
         model_error = _MODEL_ERROR**2 * (_energy(damage) / count + residual)
-        roughness = np.mean(damage**2 / (variance + model_error[:, None]), axis=1)
+        roughness = np.sum(damage**2 / (variance + model_error[:, None]), axis=1)
+        roughness /= max(damage.shape[1], 1)
         signal_share = size**2 / (size**2 + damage.shape[1] * noise)
         trailing = damage[:, -_TRAILING_COMPONENTS:]
         seen_noise = (spare * residual + _energy(trailing)) / (spare + trailing.shape[1])
@@ -172,7 +173,7 @@ def _energy(rows: FloatArray) -> FloatArray:
 def _significance(squares: FloatArray) -> FloatArray:
     """The larger standard score of χ², over the leading components and over all."""
     scores = [
-        (part.sum(axis=1) - part.shape[1]) / np.sqrt(2 * part.shape[1])
+        (part.sum(axis=1) - part.shape[1]) / np.sqrt(2 * max(part.shape[1], 1))
         for part in (squares[:, :_LEADING_COMPONENTS], squares)
     ]
     return np.asarray(np.maximum(*scores))

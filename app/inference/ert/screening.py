@@ -55,6 +55,7 @@ class ErtScreen:
         if issue := self._wiring.too_much_loss(present, alive):
             return Screened(issues=[issue], dead_sensors=_numbers(~alive))
         issues: list[str] = []
+        doubt = None
         explanation = self._fit.explain(delta_v[None], present)
         if explanation.misfit["residual"][0] > _GLITCHY_RESIDUAL:
             delta_v, glitches = self._fit.without_glitches(delta_v, present, explanation)
@@ -65,11 +66,14 @@ class ErtScreen:
             cause = likely_cause(self._undone(delta_v), self._excess_of)
             junk = [] if cause else self._junk_electrodes(delta_v, present, explanation)
             if len(junk) == 1:
+                posted = present
                 present, alive = self._wiring.survivors(present & ~self._wiring.touches[junk[0]])
                 if issue := self._wiring.too_much_loss(present, alive):
                     return Screened(issues=[issue], dead_sensors=_numbers(~alive))
                 issues.append(f"Electrode {junk[0] + 1} disagrees with the others.")
                 explanation = self._fit.explain(delta_v[None], present)
+                if self._wiring.could_be_damage(junk[0], delta_v - explanation.filled_v[0], posted):
+                    doubt = f"Electrode {junk[0] + 1} is faulty, or there is damage at it."
             else:
                 issue = misfit_issue("The measurement", cause or self._guess(junk, explanation))
                 return Screened(issues=[issue], dead_sensors=_numbers(~alive))
@@ -80,6 +84,7 @@ class ErtScreen:
             issues=issues,
             dead_sensors=_numbers(~alive),
             lost_sensors=self._wiring.lost(present, alive),
+            doubt=doubt,
             change=float(explanation.change[0]),
             misfit=_first(explanation.misfit),
         )
@@ -96,7 +101,7 @@ class ErtScreen:
         return self._excess(explanation) if explanation.change[0] > _PLAIN_CHANGE else np.inf
 
     def _undone(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
-        yield "the sign is reversed", -values
+        yield "the sign is reversed, or there is damage where the rig expects none", -values
         for unit, volts in _UNITS.items():
             yield f"the values are in {unit}, not volts", values * volts
         if not np.isnan(values).any():  # A new pattern of gaps each would make this slow.

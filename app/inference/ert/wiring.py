@@ -9,6 +9,8 @@ from app.rigs import ErtRig
 
 # A flat or clipped channel repeats one value exactly, which noise never lets sound ones do.
 _CLIPPED_REPEATS = 4
+# Readings are junk if no physical change explains this share of them.
+_JUNK_SHARE = 0.5
 
 
 class Wiring:
@@ -72,6 +74,23 @@ class Wiring:
             f"{np.sum(~present)} of {len(present)} readings are missing, flat or clipped, as if "
             f"{lost} electrodes were lost. This model can do without {most}."
         )
+
+    def could_be_damage(self, electrode: int, stray_v: FloatArray, present: BoolArray) -> bool:
+        """Whether the electrode's stray readings are what some change at it would give.
+
+        A crack round an electrode changes its row of the transfer resistances, which is far fewer
+        numbers than it has readings. Junk obeys no such rule.
+        """
+        readings, rows = self._rig.readings, self.touches[electrode] & present
+        a, b, m, n = np.eye(len(self.touches))[readings.electrode_indices[rows].T]
+        terms = (a - b)[:, [electrode]] * (m - n) + (m - n)[:, [electrode]] * (a - b)
+        terms *= readings.currents_a[rows, None]
+        left_v = stray_v[rows] - terms @ np.linalg.lstsq(terms, stray_v[rows])[0]
+        return bool(np.linalg.norm(left_v) <= _JUNK_SHARE * np.linalg.norm(stray_v[rows]))
+
+    def can_do_without(self, alive: BoolArray) -> bool:
+        """False where the loss takes too much with it, as a common reference electrode's does."""
+        return not self.too_much_loss(*self.survivors(~self.readings_of(~alive)))
 
     def reordered(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
         """The readings as they would be, had they come in each of the usual other orders."""

@@ -23,8 +23,8 @@ from app.inference.wave.channels import at_unit_scale, sound_receivers
 from app.inference.wave.fit import (
     Normalised,
     SignalFit,
-    network_inputs,
     living_rms,
+    network_inputs,
     unexplained_share,
 )
 from app.inference.wave.mistakes import undone_mistakes
@@ -37,6 +37,7 @@ _SUSPECTS = 4
 _STRANGE_SHARE = 0.85
 # Noise alone, in record and baseline, leaves √2 times its own level.
 _CLOSE_NOISE_LEVELS = 3.0
+_COPY_NOISE_LEVELS = 0.05
 # A plate's own baseline explains a record about as well as the simulation does, or far better.
 _MOST_OVER_SIMULATION = 1.4
 
@@ -121,9 +122,14 @@ class WaveScreen:
         if self._fit.long_wave_share(residual, fitted)[0] > _MOST_OVER_SIMULATION * alone.change:
             return _unmatched(alone, "The best is less like this record than the simulation is.")
         change = float(living_rms(residual, alive)[0])
+        if change < _COPY_NOISE_LEVELS * record.noise:
+            return _unmatched(alone, "The record is a copy of its baseline, down to the noise.")
+        lacked = np.flatnonzero(record.alive & ~alive[0]).tolist()
+        issues = [f"Receivers {lacked} were left out, as the baseline lacks them."] * bool(lacked)
         return replace(
             alone,
             inputs={**alone.inputs, **network_inputs(fitted, residual)},
+            issues=[*alone.issues, *issues],
             lost_sensors=int(np.sum(~alive)),
             baseline=baseline,
             reference=BASELINE,
@@ -219,7 +225,7 @@ class WaveScreen:
 
     def _loss(self, subject: str, alive: BoolArray) -> str:
         if not alive.any():
-            return f"{subject} is silent: every receiver is missing, flat or clipped."
+            return f"{subject} is silent or broken: every receiver lacks samples, is flat or clips."
         return (
             f"{subject} has {np.sum(~alive)} missing, flat or clipped receivers. "
             f"This model can do without {self._rig.most_lost_sensors}."
