@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnx
@@ -22,13 +23,20 @@ from training.networks.layers import Network
 _TOLERANCE = 0.03
 _HALVED_FROM_SIZE = 1024
 
+Logits = TypeVar("Logits", Tensor, FloatArray)
+
 
 @dataclass(frozen=True)
 class Platt:
-    """A calibrated logit is scale × logit + shift."""
+    """Platt's scaling of a logit, with a slope of its own on each side of even odds."""
 
-    scale: float = 1.0
+    slope_below: float = 1.0
+    slope_above: float = 1.0
     shift: float = 0.0
+
+    def __call__(self, logit: Logits) -> Logits:
+        mean, bend = self.slope_above + self.slope_below, self.slope_above - self.slope_below
+        return (mean * logit + bend * abs(logit)) / 2 + self.shift
 
 
 class Served(nn.Module):
@@ -45,8 +53,8 @@ class Served(nn.Module):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         maps, anywhere = self.network(*inputs)
         return (
-            torch.sigmoid(self.cells.scale * maps + self.cells.shift) * self.inside,
-            torch.sigmoid(self.anywhere.scale * anywhere + self.anywhere.shift),
+            torch.sigmoid(self.cells(maps)) * self.inside,
+            torch.sigmoid(self.anywhere(anywhere)),
         )
 
 

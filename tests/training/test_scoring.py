@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from scipy.special import expit, logit
@@ -26,9 +28,11 @@ def test_calibration_error_is_the_mean_gap_above_the_least_probability():
 def test_platt_scaling_recovers_a_known_distortion():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 3, 100_000)
-    platt = fit_platt(logits, rng.random(len(logits)) < expit(0.6 * logits - 1))
-    # The standard errors are under 0.01.
-    assert (platt.scale, platt.shift) == pytest.approx((0.6, -1), abs=0.03)
+    platt = fit_platt(
+        logits, rng.random(len(logits)) < expit(np.where(logits > 0, 1.2, 0.6) * logits - 1)
+    )
+    # The standard errors are under 0.02.
+    assert astuple(platt) == pytest.approx((0.6, 1.2, -1), abs=0.05)
 
 
 def test_a90_95_lies_above_the_true_a90_nineteen_times_in_twenty():

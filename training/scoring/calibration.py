@@ -130,11 +130,11 @@ def _logits(network: Network, screened: Screened) -> tuple[FloatArray, float]:
 
 
 def _probability(platt: Platt, logit: FloatArray | float) -> FloatArray:
-    return np.asarray(expit(platt.scale * np.asarray(logit) + platt.shift))
+    return np.asarray(expit(platt(np.asarray(logit))))
 
 
 def fit_platt(logits: FloatArray, truth: BoolArray) -> Platt:
-    """The likeliest scale and shift, drawn a little towards none where the data are few."""
+    """The likeliest slopes and shift, drawn a little towards none where the data are few."""
     # Binned finely, millions of cells cost no more than a few.
     centres, bins = np.unique(
         np.round(logits.clip(-30, 30) * 20).astype(np.int16), return_inverse=True
@@ -145,11 +145,11 @@ def fit_platt(logits: FloatArray, truth: BoolArray) -> Platt:
     scale = 1 + min(true.sum(), count.sum() - true.sum())  # Keeps the cost near 1.
 
     def cost(platt: FloatArray) -> float:
-        z = platt[0] * x + platt[1]
-        prior = 8 * (platt[0] - 1) ** 2 + 0.5 * platt[1] ** 2
+        z = Platt(*platt)(x)
+        prior = 8 * np.sum((platt[:2] - 1) ** 2) + 0.5 * platt[2] ** 2
         return float((prior - true @ log_expit(z) - (count - true) @ log_expit(-z)) / scale)
 
-    best = minimize(cost, np.array([1.0, 0.0]), bounds=[(0.05, 20), (-30, 30)]).x
+    best = minimize(cost, np.array([1.0, 1.0, 0.0]), bounds=[(0.05, 20), (0.05, 20), (-30, 30)]).x
     return Platt(*best.tolist())
 
 

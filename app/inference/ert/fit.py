@@ -92,7 +92,8 @@ class VoltageFit:
         model_error = _MODEL_ERROR**2 * (_energy(damage) / count + residual)
         roughness = np.sum(damage**2 / (variance + model_error[:, None]), axis=1)
         roughness /= max(damage.shape[1], 1)
-        signal_share = size**2 / (size**2 + damage.shape[1] * noise)
+        doubt = damage.shape[1] * noise + _MODEL_ERROR**2 * _energy(drift_only)
+        signal_share = size**2 / (size**2 + doubt)
         trailing = damage[:, -_TRAILING_COMPONENTS:]
         seen_noise = (spare * residual + _energy(trailing)) / (spare + trailing.shape[1])
         if count < len(present):

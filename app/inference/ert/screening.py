@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class ErtScreen:
                 issues.append(f"{glitches} wild readings were replaced by what the others imply.")
                 explanation = self._fit.explain(delta_v[None], present)
         if self._excess(explanation) > 1:
-            cause = likely_cause(self._undone(delta_v), self._excess_of)
+            cause = likely_cause(self._rewired(delta_v), self._excess_of)
             junk = [] if cause else self._junk_electrodes(delta_v, present, explanation)
             if len(junk) == 1:
                 posted = present
@@ -75,6 +76,8 @@ class ErtScreen:
                 if self._wiring.could_be_damage(junk[0], delta_v - explanation.filled_v[0], posted):
                     doubt = f"Electrode {junk[0] + 1} is faulty, or there is damage at it."
             else:
+                # Units come last, since shrinking a junk electrode's readings hides them too.
+                cause = cause or likely_cause(_rescaled(delta_v), self._excess_of)
                 issue = misfit_issue("The measurement", cause or self._guess(junk, explanation))
                 return Screened(issues=[issue], dead_sensors=_numbers(~alive))
         if not present.all():
@@ -100,10 +103,8 @@ class ErtScreen:
         # Anything fits once it is shrunk into the noise, so only plain damage is evidence.
         return self._excess(explanation) if explanation.change[0] > _PLAIN_CHANGE else np.inf
 
-    def _undone(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
+    def _rewired(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
         yield "the sign is reversed, or there is damage where the rig expects none", -values
-        for unit, volts in _UNITS.items():
-            yield f"the values are in {unit}, not volts", values * volts
         if not np.isnan(values).any():  # A new pattern of gaps each would make this slow.
             yield from self._wiring.reordered(values)
 
@@ -155,7 +156,8 @@ class ErtScreen:
         voltages = np.where(present, voltages.clip(-_LARGEST_V, _LARGEST_V), np.nan)
         if self._voltage_excess(voltages) <= 1:
             return []
-        cause = likely_cause(self._undone(voltages), self._voltage_excess) or (
+        undone = chain(self._rewired(voltages), _rescaled(voltages))
+        cause = likely_cause(undone, self._voltage_excess) or (
             "differences sent as voltages, swapped or faulty leads, readings in another order, "
             "another rig's data, or severe damage"
         )
@@ -183,6 +185,11 @@ def network_inputs(explanation: Explanation, alive: BoolArray) -> dict[str, Floa
         "components": explanation.components,
         "alive": np.tile(alive.astype(np.float32), (len(explanation.change), 1)),
     }
+
+
+def _rescaled(values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
+    for unit, volts in _UNITS.items():
+        yield f"the values are in {unit}, not volts", values * volts
 
 
 def _first(misfit: Mapping[str, FloatArray]) -> dict[str, float]:
