@@ -33,8 +33,8 @@ def test_they_reach_their_figures_and_the_results_outlive_a_restart(tmp_path, te
     assert alone.overlap.dice >= 0.80
     assert alone.overlap.accuracy >= 0.82
     assert paired.overlap.accuracy >= 0.88
-    assert flexural.overlap.dice >= 0.70
-    assert shear.overlap.dice >= 0.60
+    assert flexural.overlap.dice >= 0.80
+    assert shear.overlap.dice >= 0.71
     assert np.mean(tank[0]) >= 0.85
     assert np.min(tank) > 0  # Every level gets a map.
     assert not any(result.false_calls for result in (alone, paired, flexural, shear))

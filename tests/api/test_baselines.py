@@ -49,7 +49,10 @@ def test_a_baseline_applies_from_its_time_on_and_to_its_structure(client, sound,
 def test_a_wave_baseline_is_still_used_after_a_restart(client, start, catalog, examples):
     record = examples["wave-plate"]
     receipt = client.npy(BASELINES, record).json()
-    result = start(catalog).npy("/predict/wave", record, structure="panel").json()
+    later = record + np.random.default_rng(0).normal(
+        0, 0.01 * record.std(dtype=float), record.shape
+    )
+    result = start(catalog).npy("/predict/wave", later, structure="panel").json()
     assert result["baseline"] == {"id": receipt["id"], "measured_at": receipt["measured_at"]}
 
 

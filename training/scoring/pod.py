@@ -15,6 +15,8 @@ from app.arrays import BoolArray, FloatArray
 
 _SLOPES = np.geomspace(0.2, 60, 48)
 _SIZES = 240
+# The curve is trusted up to this many times the largest size that was tried.
+_REACH = 2
 # Half of χ²'s 90% point bounds one side at 95%.
 _LIKELIHOOD_DROP = chi2.ppf(0.9, df=1) / 2
 
@@ -24,13 +26,14 @@ class Curve:
     a90_m: float
     slope: float
     a90_95_m: float | None
-    """None where the bound lies beyond the sizes that were tried."""
+    """None where the bound lies far beyond the sizes that were tried."""
 
 
 def fit_curve(sizes_m: FloatArray, hits: BoolArray) -> Curve:
     """The likeliest curve. The search is over a grid, so that clean separation does no harm."""
     log_sizes = np.log(sizes_m)
-    log_a90 = np.linspace(log_sizes.min(), log_sizes.max(), _SIZES)
+    step = np.ptp(log_sizes) / (_SIZES - 1)
+    log_a90 = np.arange(log_sizes.min(), log_sizes.max() + np.log(_REACH), step)
     sign = np.where(hits, 1, -1)
     likelihood = np.stack(
         [
@@ -43,5 +46,5 @@ def fit_curve(sizes_m: FloatArray, hits: BoolArray) -> Curve:
     return Curve(
         a90_m=float(np.exp(log_a90[a90])),
         slope=float(_SLOPES[slope]),
-        a90_95_m=float(np.exp(log_a90[bound])) if bound < _SIZES else None,
+        a90_95_m=float(np.exp(log_a90[bound])) if bound < len(log_a90) else None,
     )
