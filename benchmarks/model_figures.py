@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 from app.inference.bundle import read_card
 from app.shipped import shipped_folder
 
+_LEGEND: dict[str, Any] = {"fontsize": 8, "loc": "upper center", "bbox_to_anchor": (0.5, -0.22)}
 _NAMES = {"simulation": "no baseline", "baseline": "baseline"}
 
 
@@ -29,7 +30,7 @@ def draw_reliability(axes: Axes, by_reference: dict[str, Any]) -> None:
             label = f"{name}, {_NAMES[reference]}" if len(by_reference) > 1 else name
             axes.plot(stated[shown], observed[shown], style, markersize=4, label=label)
     axes.set(xlabel="Stated probability", ylabel="Share that were damaged")
-    axes.legend(fontsize=7, frameon=False)
+    axes.legend(**_LEGEND)
 
 
 def draw_detection(axes: Axes, curves: dict[str, Any]) -> None:
@@ -43,12 +44,12 @@ def draw_detection(axes: Axes, curves: dict[str, Any]) -> None:
         label = f"{condition}, {_NAMES[reference]}" if len(curves) > 2 else condition
         axes.semilogx(1e3 * size_m, found, label=label)
     axes.set(xlabel="Size, mm", ylabel="Probability of detection")
-    axes.legend(fontsize=7, frameon=False, loc="lower right")
+    axes.legend(**_LEGEND)
 
 
 def main() -> None:
     folders = sorted(shipped_folder("models").iterdir())
-    figure = Figure(figsize=(3.2 * len(folders), 6), layout="constrained")
+    figure = Figure(figsize=(3.2 * len(folders), 7.5), layout="constrained")
     for folder, (top, bottom) in zip(folders, figure.subplots(2, len(folders)).T, strict=True):
         metrics = read_card(folder).metrics
         top.set_title(folder.name)
