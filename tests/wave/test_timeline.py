@@ -54,7 +54,8 @@ def test_a_record_is_the_interpolated_motion(make_rig, misfit, step_s, samples, 
     rig = make_rig(
         waveform={"kind": "impulse"},
         record={"sample_rate_hz": 5e6, "samples": samples},
-        receivers={"positions_m": [(0.02, 0.03), (0.05, 0.05)], "components": components},
+        sources=[{"position_m": (0.0, 0.05), "direction": (1.0, 0.0)}],
+        receivers={"positions_m": [(0.002, 0.048), (0.005, 0.05)], "components": components},
     )
     timeline = Timeline(rig, step_s)
     traces_m = np.random.default_rng(0).random((2, len(timeline.times_s), 2), dtype=np.float32)
