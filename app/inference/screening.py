@@ -6,7 +6,7 @@ Data that fails is tested again with each usual mistake undone, only to name the
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -37,7 +37,6 @@ class Screened:
     """Why the specimen can't be called intact, even if the network finds nothing."""
     change: float = 0.0
     """How far the measurement is from its reference."""
-    misfit: Mapping[str, float] = field(default_factory=dict)
 
 
 class Screen(Protocol):

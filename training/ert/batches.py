@@ -37,7 +37,7 @@ class ErtBatches:
             ),
         ]
         self._losses = [alive for alive in losses if self._wiring.can_do_without(alive)]
-        self._groups = [~np.isin(np.arange(count) + 1, g) for g in rig.electrodes.lost_together]
+        self._groups = [~group for group in self._wiring.groups]
 
     def __len__(self) -> int:
         return len(self._samples)

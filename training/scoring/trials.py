@@ -110,15 +110,13 @@ class Losses:
         """A small loss: about one sensor in twenty."""
         self._patterns: dict[int, list[BoolArray]] = defaultdict(list)
         counts = {0, self.few, rig.most_lost_sensors}
-        if isinstance(rig, ErtRig) and self._wiring:
-            rng, numbers = np.random.default_rng(0), np.arange(len(rig.sensors_m)) + 1
+        if self._wiring:
+            rng = np.random.default_rng(0)
             drawn = [
                 lose_sensors(rig, n, rng) for n in sorted(counts) for _ in range(_LOSS_PATTERNS)
             ]
-            groups = [g for g in rig.electrodes.lost_together if len(set(g)) > max(counts)]
-            for alive in filter(
-                self._wiring.can_do_without, drawn + [~np.isin(numbers, g) for g in groups]
-            ):
+            groups = [~group for group in self._wiring.groups if group.sum() > max(counts)]
+            for alive in filter(self._wiring.can_do_without, drawn + groups):
                 self._patterns[int(np.sum(~alive))].append(alive)
             counts = set(self._patterns)
         self.levels = sorted(counts)

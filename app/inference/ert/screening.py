@@ -15,6 +15,7 @@ from app.rigs import ErtRig
 
 # Electrodes tried as the junk one, from those whose readings stray furthest.
 _SUSPECTS = 6
+# Standard deviations above the noise at which damage is plain.
 _PLAIN_CHANGE = 30
 # Below this residual, where 1 is noise and model error, no reading is wild enough to matter.
 _GLITCHY_RESIDUAL = 0.5
@@ -89,7 +90,6 @@ class ErtScreen:
             lost_sensors=self._wiring.lost(present, alive),
             doubt=doubt,
             change=float(explanation.change[0]),
-            misfit=_first(explanation.misfit),
         )
 
     def _excess(self, explanation: Explanation) -> float:

@@ -22,7 +22,8 @@ class Wiring:
         self.touches: BoolArray = roles.any(axis=-1)
         """Shape [electrode, reading]."""
         self._measures = roles[..., 2:].any(axis=-1)
-        self._groups = [np.isin(np.arange(count) + 1, g) for g in rig.electrodes.lost_together]
+        self.groups = [np.isin(np.arange(count) + 1, g) for g in rig.electrodes.lost_together]
+        """The electrodes of each group that is lost together."""
 
     def readings_of(self, electrodes: BoolArray) -> BoolArray:
         """The readings that any of these electrodes drives or measures."""
@@ -68,7 +69,7 @@ class Wiring:
         lost, most = self.lost(present, alive), self._rig.most_lost_sensors
         if present.any() and lost <= most:
             return None
-        if lost == np.sum(~alive) and any(np.array_equal(g, ~alive) for g in self._groups):
+        if lost == np.sum(~alive) and any(np.array_equal(g, ~alive) for g in self.groups):
             return None
         return (
             f"{np.sum(~present)} of {len(present)} readings are missing, flat or clipped, as if "

@@ -1,7 +1,7 @@
 """Decides whether a wave record can be judged, and with which receivers and baseline."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from threading import Lock
 
@@ -52,7 +52,6 @@ class _Examined:
     problem: str = ""
     noise: float = 0.0
     """The rig's noise in the normalised signals."""
-    misfit: Mapping[str, float] = field(default_factory=dict)
 
 
 class WaveScreen:
@@ -80,7 +79,6 @@ class WaveScreen:
             lost_sensors=len(dead),
             reference=SIMULATION,
             change=float(unexplained_share(record.fitted)[0]),
-            misfit=record.misfit,
         )
         return self._with_baseline(alone, record, baselines) if baselines else alone
 
@@ -192,7 +190,7 @@ class WaveScreen:
             worst = by_receiver.max()
             if worst <= 1:
                 fits = excess(misfit, self._limits) <= 1
-                return _Examined(alive, fitted if fits else None, misfit=misfit)
+                return _Examined(alive, fitted if fits else None)
             if np.array_equal(alive, sound) and (cause := self._swap(signals, alive, by_receiver)):
                 return _Examined(alive, problem=misfit_issue(subject, cause))
             # A junk receiver spoils its neighbours' fit too, though less than its own.
