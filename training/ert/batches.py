@@ -28,16 +28,15 @@ class ErtBatches:
         self._fit = VoltageFit(arrays, rig.noise.share_of_difference)
         self._wiring, self._drift = Wiring(rig), Drift(rig)
         count, most, rng = len(rig.sensors_m), rig.most_lost_sensors, np.random.default_rng(0)
-        losses = [
-            *(~np.eye(count, dtype=bool)[: count * (most > 0)]),
-            *(
-                lose_electrodes(rig, 2 + i % (most - 1), rng)
-                for i in range(_PATTERNS_OF_SEVERAL)
-                if most > 1
-            ),
+        ones = ~np.eye(count, dtype=bool)[: count * (most > 0)]
+        several = [
+            lose_electrodes(rig, 2 + i % (most - 1), rng)
+            for i in range(_PATTERNS_OF_SEVERAL * (most > 1))
         ]
-        self._losses = [alive for alive in losses if self._wiring.can_do_without(alive)]
-        self._groups = [~group for group in self._wiring.groups]
+        one, more = (list(filter(self._wiring.can_do_without, each)) for each in (ones, several))
+        groups = [~group for group in self._wiring.groups]
+        # Each of these gives a twelfth of a batch its lost electrodes.
+        self._pools = [pool for pool in [one] * 3 + [more] + [groups] * 4 if pool]
 
     def __len__(self) -> int:
         return len(self._samples)
@@ -82,8 +81,7 @@ class ErtBatches:
         self, delta_v: FloatArray, rng: np.random.Generator
     ) -> list[tuple[FloatArray, BoolArray]]:
         """The batch in consecutive parts, each with its living electrodes."""
-        eighths = [self._losses] * 2 + [self._groups] * 3
-        pools = [pool for pool in eighths if pool]
-        *lossy, whole = np.split(delta_v, [len(delta_v) * (i + 1) // 8 for i in range(len(pools))])
+        pools = self._pools
+        *lossy, whole = np.split(delta_v, [len(delta_v) * (i + 1) // 12 for i in range(len(pools))])
         parts = [(p, pool[rng.integers(len(pool))]) for p, pool in zip(lossy, pools, strict=True)]
         return [*parts, (whole, np.ones(len(self._rig.sensors_m), dtype=bool))]

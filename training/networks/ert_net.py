@@ -36,7 +36,8 @@ class ErtNet(Network):
 
     def __init__(self, rig: ErtRig, arrays: Mapping[str, FloatArray]) -> None:
         super().__init__()
-        width, channels = 384, 48
+        # Fewer electrodes tell less, and a narrower network learns that sooner.
+        width, channels = min(384, 16 * len(rig.sensors_m)), 48
         components = arrays["damage_factor"].shape[1] + arrays["drift_factor"].shape[1] + 2
         levels = min(_LEVEL_AXES, rig.measurement_shape[0])
         # Above this, a reading's noise grows with it; its logarithm's doesn't.
