@@ -64,7 +64,7 @@ def time_newmark(plate: LatticePlate, samples_a_step: int) -> Timed:
 
 def time_devito(plate: LatticePlate, python: Path) -> list[Timed]:
     """On a square grid of as many nodes, at its longest stable step."""
-    rig, cells = plate.rig, round(plate.rig.simulation.nodes**0.5)
+    rig, cells = plate.rig, round(plate.rig.nodes**0.5)
     speed_m_s, side_m = rig.material.p_speed_m_s, rig.specimen.size_m
     timeline = Timeline(rig, _DEVITO_COURANT * side_m / (cells * speed_m_s))
     with tempfile.TemporaryDirectory() as folder:

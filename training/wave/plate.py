@@ -84,7 +84,7 @@ def build_plate(
     if not 0 <= jitter <= MAX_JITTER:
         raise ValueError(f"jitter: expected 0 to {MAX_JITTER} spacings, got {jitter}")
     clamp_ends_m = np.reshape(rig.edges.clamped_m, (-1, 2))
-    lattice = draw_lattice(rig.specimen.region, rig.simulation.nodes, jitter, rng, clamp_ends_m)
+    lattice = draw_lattice(rig.specimen.region, rig.nodes, jitter, rng, clamp_ends_m)
     return LatticePlate(rig, calibrated_springs(lattice, rig.material, speed_ratio))
 
 

@@ -8,7 +8,6 @@ from scipy import sparse, special
 
 from app.arrays import FloatArray, IntArray
 from app.rigs import WaveRig
-from app.rigs.wave import Impulse, SampledWaveform, ToneBurst
 from training.wave.kernel import multiply_banded
 from training.wave.lanes import LANES
 
@@ -18,15 +17,7 @@ _KAISER_BETA = 6.0
 
 
 def waveform_n(rig: WaveRig) -> FloatArray:
-    """The force at the rig's samples from t = 0. An impulse or a tone burst is of 1 N."""
-    match rig.waveform:
-        case Impulse():
-            return np.ones(1)
-        case SampledWaveform(values=values):
-            return np.array(values)
-        case ToneBurst(frequency_hz=frequency_hz, cycles=cycles):
-            turns = np.arange(0, cycles, frequency_hz / rig.record.sample_rate_hz)
-            return np.asarray(np.sin(2 * np.pi * turns) * np.sin(np.pi * turns / cycles) ** 2)
+    return rig.burst
 
 
 @dataclass(frozen=True)
@@ -54,7 +45,7 @@ class Timeline:
     @cached_property
     def force_n(self) -> FloatArray:
         """Shape [step]."""
-        values_n = waveform_n(self.rig)[: self.rig.record.samples]
+        values_n = self.rig.burst
         summed_n = self._to_samples[: len(values_n)].T @ values_n
         return np.asarray(summed_n * self._sample_s / self.step_s)
 
