@@ -1,18 +1,13 @@
-"""Traces cracks, as polylines, along the ridges of a probability map.
-
-Doubt about where a crack lies spreads its probability sideways without lessening the sum. So a
-crack is followed by that sum across it, and placed at its centroid.
-"""
-
-from dataclasses import dataclass
+"""Traces cracks, as polylines, along the ridges of a probability map."""
 
 import numpy as np
 import shapely
 from scipy import ndimage
 
-from app.arrays import FloatArray, IntArray
+from app.arrays import FloatArray
 from app.inference.assessment import Crack
 from app.inference.bundle import Tracing
+from app.inference.crack_lines import Ridge, straight_line, winding_line
 from app.rigs import Rig
 
 _MOST_RIDGES = 16
@@ -20,35 +15,30 @@ _MOST_RIDGES = 16
 _TURN_COST = 0.05
 
 
-@dataclass(frozen=True)
-class _Ridge:
-    """A path that crosses a patch of the map from column to column."""
-
-    patch: FloatArray
-    columns: IntArray
-    rows: IntArray
-    gain: float
-
-
-def trace_cracks(probability: FloatArray, rig: Rig, tracing: Tracing) -> list[Crack]:
-    """The cracks of a map that is known to have one, longest first."""
+def trace_cracks(
+    probability: FloatArray, rig: Rig, tracing: Tracing, *, is_sure: bool = True
+) -> list[Crack]:
+    """A map's cracks, longest first. With `is_sure`, the likeliest at least."""
     is_straight = rig.damage.cracks is not None and rig.damage.cracks.step_m is None
     remaining = probability.astype(np.float32)
     cracks: list[Crack] = []
     for _ in range(_MOST_RIDGES):
-        window = _around_peak(remaining, tracing, is_sure=not cracks)
+        needs_one = is_sure and not cracks
+        window = _around_peak(remaining, tracing, is_sure=needs_one)
         if window is None:
             break
-        across, upright = (
+        (across, across_gain), (upright, upright_gain) = (
             _best_ridge(p, tracing) for p in (remaining[window], remaining[window].T)
         )
-        ridge = upright if upright.gain > across.gain else across
-        points, chance = _take_line(ridge, tracing, is_straight=is_straight)
-        if chance >= tracing.threshold or not cracks:
+        ridge = upright if upright_gain > across_gain else across
+        chance = min(float(ridge.chance.max()), 1.0)
+        if chance >= tracing.threshold or needs_one:
+            points = straight_line(ridge) if is_straight else winding_line(ridge, tracing.threshold)
             points = points[:, ::-1] if ridge is upright else points
             cracks.append(
                 _as_crack(np.add(points, (window[1].start, window[0].start)), chance, rig)
             )
+        ridge.patch[ridge.cells] = 0
     return sorted(cracks, key=lambda crack: -crack.length_m)
 
 
@@ -68,8 +58,8 @@ def _around_peak(
     return slice(max(rows[0] - 1, 0), rows[-1] + 2), slice(max(columns[0] - 1, 0), columns[-1] + 2)
 
 
-def _best_ridge(patch: FloatArray, tracing: Tracing) -> _Ridge:
-    """The path of greatest total gain that moves at most one row a column."""
+def _best_ridge(patch: FloatArray, tracing: Tracing) -> tuple[Ridge, float]:
+    """The path of greatest total gain that moves at most one row a column, and that gain."""
     half = tracing.half_width_cells
     tent = 1 - np.abs(np.arange(-half, half + 1)) / (half + 1)
     crest = ndimage.correlate1d(patch, tent, axis=0, mode="constant")
@@ -90,44 +80,7 @@ def _best_ridge(patch: FloatArray, tracing: Tracing) -> _Ridge:
         column, row = column - 1, row + turn
         path.append((column, row))
     columns, rows = np.array(path[::-1]).T
-    return _Ridge(patch, columns, rows, best)
-
-
-def _take_line(ridge: _Ridge, tracing: Tracing, *, is_straight: bool) -> tuple[FloatArray, float]:
-    """The ridge's [point, (column, row)] and probability. Its cells are erased from the map."""
-    half, count = tracing.half_width_cells, len(ridge.columns)
-    band = ridge.rows[:, None] + np.arange(-half, half + 1)
-    cells = band.clip(0, len(ridge.patch) - 1), ridge.columns[:, None]
-    across = ridge.patch[cells] * (band == cells[0]) + 1e-12
-    ridge.patch[cells] = 0
-    mass, steps = across.sum(axis=1), np.arange(count)
-    weights = across**2  # Squared, so that a neighbouring crack pulls the centroid less.
-    centre = np.vecdot(weights, band) / weights.sum(axis=1)
-    slope, start = np.polyfit(steps, centre, 1, w=mass) if count > 1 else (0.0, centre[0])
-    # A slanting line passes through more cells of each column.
-    chance = mass / (1 + 0.5 * min(abs(slope), 1))
-    first, last = _extent(chance, min(tracing.threshold, 0.7 * float(chance.max())))
-    if is_straight:
-        stations = np.array([first, last])
-        rows = start + slope * stations
-    else:
-        stations = np.r_[first, np.arange(np.floor(first) + 1, last), last]
-        rows = np.interp(stations, steps, centre) + slope * (stations - stations.clip(0, count - 1))
-    return np.column_stack([ridge.columns[0] + stations, rows]), min(float(chance.max()), 1.0)
-
-
-def _extent(chance: FloatArray, level: float) -> tuple[float, float]:
-    """Where the crack starts and ends, within the outermost columns whose chance is above level."""
-    above = np.flatnonzero(chance >= level)
-    padded = np.r_[0, chance, 0].clip(max=1)
-    # A tip that is sure of its column, and of no more, lies near that column's centre.
-    back, on = (
-        float(np.clip(padded[end + 1] + padded[end + 1 + outwards] - 0.8, -0.25, 0.45))
-        for end, outwards in ((above[0], -1), (above[-1], 1))
-    )
-    first, last = above[0] - back, above[-1] + on
-    middle = (first + last) / 2
-    return min(first, middle - 0.2), max(last, middle + 0.2)
+    return Ridge(patch, columns, rows, half), best
 
 
 def _as_crack(points: FloatArray, probability: float, rig: Rig) -> Crack:
