@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from tqdm import tqdm
 
 from app.arrays import BoolArray, FloatArray
 from app.inference.assessment import Assessment
@@ -19,11 +18,16 @@ from app.rigs import ErtRig, Rig
 from training.damage import Damage, draw_damage
 from training.methods import lose_sensors
 from training.noise import with_noise
-from training.simulator import Stream, simulator_for
+from training.simulator import Stream
+from training.supply import Order, Supply
+from training.workshop import samples_per_specimen
 
 # A new pattern of lost electrodes costs the server a factorisation, so a few stand for all.
 _LOSS_PATTERNS = 24
 _INTACT_PART = 100
+
+AddNoise = Callable[[Rig, FloatArray, FloatArray, np.random.Generator], FloatArray]
+"""From a noise-free measurement and its baseline to what an instrument would give."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Trials:
     seed: int = 0
     per_specimen: int = 15
     """How many cases share a lattice or a mesh."""
+    supply: Supply = field(default_factory=Supply)
+    add_noise: AddNoise = with_noise
 
     def share(self, share: float) -> "Trials":
         return replace(self, count=max(round(share * self.count), min(self.count, 30)))
@@ -47,15 +53,18 @@ class Case:
     """Signals or difference voltages, without noise."""
     clean_baseline: FloatArray
     rng: np.random.Generator
+    add_noise: AddNoise = with_noise
 
     @cached_property
     def values(self) -> FloatArray:
-        return with_noise(self.rig, self.clean, self.clean_baseline, self.rng)
+        return self.add_noise(self.rig, self.clean, self.clean_baseline, self.rng)
 
     @cached_property
     def baseline(self) -> Baseline:
         """The same plate's intact record, with noise of its own."""
-        return Baseline(with_noise(self.rig, self.clean_baseline, self.clean_baseline, self.rng))
+        return Baseline(
+            self.add_noise(self.rig, self.clean_baseline, self.clean_baseline, self.rng)
+        )
 
     def healed(self) -> "Case":
         """The same specimen, intact."""
@@ -82,16 +91,17 @@ def cases(
     part: int = 0,
 ) -> Iterator[Case]:
     """The same cases whenever it is asked alike. Each `part` of a stream has its own specimens."""
-    simulator = simulator_for(rig)
-    each = min(trials.per_specimen, simulator.samples_per_specimen)
-    with tqdm(desc=stream.name.lower(), total=trials.count, unit="case", mininterval=2) as progress:
-        for start in range(0, trials.count, each):
-            damage_rng, rng = stream.generator(trials.seed, start + (part << 32)).spawn(2)
-            damages = [draw(rig, damage_rng) for _ in range(min(each, trials.count - start))]
-            simulated = simulator.measure(damages, rng)
-            for damage, clean in zip(damages, simulated.measurements, strict=True):
-                yield Case(rig, damage, clean, simulated.baseline, rng.spawn(1)[0])
-                progress.update()
+    each = min(trials.per_specimen, samples_per_specimen(rig))
+
+    def order(start: int) -> Order:
+        damage_rng, rng = stream.generator(trials.seed, start + (part << 32)).spawn(2)
+        return [draw(rig, damage_rng) for _ in range(min(each, trials.count - start))], rng
+
+    name = stream.name.lower() + {0: "", _INTACT_PART: ", intact"}.get(part, f", series {part}")
+    orders = map(order, range(0, trials.count, each))
+    for damages, simulated, rng in trials.supply.measure(rig, orders, name, trials.count):
+        for damage, clean in zip(damages, simulated.measurements, strict=True):
+            yield Case(rig, damage, clean, simulated.baseline, rng.spawn(1)[0], trials.add_noise)
 
 
 def intact_cases(rig: Rig, stream: Stream, trials: Trials) -> Iterator[Case]:
