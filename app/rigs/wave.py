@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from app.arrays import BoolArray, FloatArray
 from app.rigs.base import BaseRig
 from app.rigs.fields import Count, NonNegative, Number, Point, Positive, Share, Span, Table
-from app.rigs.wave_limits import require_workable, suitable_nodes
+from app.rigs.wave_limits import require_workable, resolved_frequency_hz, suitable_nodes
 from app.rigs.waveforms import Impulse, Spectrum, Waveform, spectrum_of
 
 EdgeKind: TypeAlias = Literal["free", "clamped", "absorbing"]
@@ -225,6 +225,11 @@ class WaveRig(BaseRig):
     def spectrum(self) -> Spectrum | None:
         """None for an impulse or another pulse."""
         return spectrum_of(self.waveform, self.record.sample_rate_hz)
+
+    @property
+    def frequency_hz(self) -> float:
+        """The burst's centre. For a pulse, the highest frequency that is simulated well."""
+        return self.spectrum.centre_hz if self.spectrum else resolved_frequency_hz(self)
 
     @property
     def crosstalk_samples(self) -> int:

@@ -55,6 +55,12 @@ def suitable_nodes(rig: "WaveRig") -> int:
     return min(max(_PULSE_NODES, for_damage), for_thickness)
 
 
+def resolved_frequency_hz(rig: "WaveRig") -> float:
+    """The frequency for which this lattice would be chosen."""
+    wave_m = _PARTICLES_A_WAVE * spacing_m(rig.specimen.region, rig.nodes)
+    return rig.material.s_speed_m_s / wave_m
+
+
 def require_workable(rig: "WaveRig") -> None:
     """Raises a ValueError that names the key to change, and why."""
     _require_a_measurement_of_sane_size(rig)

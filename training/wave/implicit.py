@@ -18,10 +18,11 @@ Mass: TypeAlias = Literal["lumped", "consistent"]
 
 @dataclass(frozen=True)
 class System:
-    """M ü + 2 d M u̇ + K u = f, over the unknowns that are neither clamped nor removed."""
+    """M ü + (2 d M + C) u̇ + K u = f, over the unknowns that are neither clamped nor removed."""
 
     stiffness_n_m: sparse.csr_array
     mass_kg: sparse.csr_array
+    dashpots_kg_s: sparse.csr_array
     unknowns: IntArray
     """Each is 2 × node + axis."""
 
@@ -35,11 +36,19 @@ class Modes:
 
 
 def assemble(plate: LatticePlate, cut: Cut, mass: Mass = "lumped") -> System:
-    unknowns = np.flatnonzero((cut.alive & ~plate.clamped).repeat(2))
+    unknowns = np.flatnonzero((cut.alive & ~plate.supports.clamped).repeat(2))
     masses_kg = sparse.csr_array(sparse.kron(_mass_matrix(plate, cut, mass), sparse.eye_array(2)))
     masses_kg.eliminate_zeros()
-    stiffness_n_m = plate.springs.matrix(cut.whole)
-    return System(stiffness_n_m[unknowns][:, unknowns], masses_kg[unknowns][:, unknowns], unknowns)
+    matrices = plate.springs.matrix(cut.whole), masses_kg, _dashpot_matrix(plate)
+    stiffness_n_m, mass_kg, dashpots_kg_s = (matrix[unknowns][:, unknowns] for matrix in matrices)
+    return System(stiffness_n_m, mass_kg, dashpots_kg_s, unknowns)
+
+
+def _dashpot_matrix(plate: LatticePlate) -> sparse.csr_array:
+    dashpots, nodes = plate.supports.dashpots, len(plate.mass_kg)
+    first = np.searchsorted(dashpots.nodes, np.arange(nodes + 1))
+    blocks = (dashpots.blocks_kg_s, dashpots.nodes, first)
+    return sparse.csr_array(sparse.bsr_array(blocks, shape=(2 * nodes, 2 * nodes)))
 
 
 def _mass_matrix(plate: LatticePlate, cut: Cut, mass: Mass) -> sparse.csr_array:
@@ -79,10 +88,11 @@ class Newmark:
 
     def __init__(self, system: System, step_s: float, damping_per_s: float = 0.0) -> None:
         self._mass_kg, self._rate_hz = system.mass_kg, 2 / step_s
-        self._damping_per_s = damping_per_s
+        self._damping_per_s, self._dashpots_kg_s = damping_per_s, system.dashpots_kg_s
         inertia = self._rate_hz * (self._rate_hz + 2 * damping_per_s)
+        moving_n_m = inertia * system.mass_kg + self._rate_hz * system.dashpots_kg_s
         self._factor: SuperLU = splu(
-            sparse.csc_array(system.stiffness_n_m + inertia * system.mass_kg),
+            sparse.csc_array(system.stiffness_n_m + moving_n_m),
             permc_spec="MMD_AT_PLUS_A",
             diag_pivot_thresh=0.0,
             options={"SymmetricMode": True},
@@ -103,7 +113,7 @@ class Newmark:
         load_n = force_n + self._mass_kg @ (
             (rate + 2 * self._damping_per_s) * carried + rate * v + a
         )
-        self.displacement_m = self._factor.solve(load_n)
+        self.displacement_m = self._factor.solve(load_n + self._dashpots_kg_s @ carried)
         self.velocity_m_s = rate * self.displacement_m - carried
         self._acceleration_m_s2 = rate * (self.velocity_m_s - v) - a
 
@@ -116,19 +126,18 @@ def newmark_record(
     mass: Mass = "lumped",
     step_s: float | None = None,
 ) -> FloatArray:
-    """Displacement in metres, [receiver, sample, component]. By default, a step is a sample."""
+    """One shot, [receiver, sample, component]. By default, a step is a sample."""
     rig, nodes = plate.rig, len(plate.mass_kg)
     timeline = Timeline(rig, step_s or 1 / rig.record.sample_rate_hz)
-    shot = plate.shot(damage, source)
-    system = assemble(plate, shot.cut, mass)
-    load = np.outer(shot.source.matrix(nodes).toarray(), shot.direction).ravel()[system.unknowns]
-    listen = sparse.csr_array(sparse.kron(shot.receivers.matrix(nodes), sparse.eye_array(2)))
-    listen = listen[:, system.unknowns]
+    setup = plate.setup(damage)
+    system = assemble(plate, setup.cut, mass)
+    load = setup.sources.matrix(nodes)[2 * source : 2 * source + 2].sum(axis=0)[system.unknowns]
+    listen = setup.receivers.matrix(nodes)[:, system.unknowns]
     newmark = Newmark(system, timeline.step_s, rig.material.damping_per_s)
     traces_m = np.empty((len(rig.sensors_m), len(timeline.times_s), 2), dtype=np.float32)
     for step, force_n in enumerate(timeline.force_n):
         newmark.step(force_n * load)
         traces_m[:, step] = (listen @ newmark.displacement_m).reshape(-1, 2)
-    record_m = np.empty(rig.measurement_shape, dtype=np.float32)
+    record_m = np.empty(rig.measurement_shape[-3:], dtype=np.float32)
     timeline.record(traces_m, record_m)
     return record_m

@@ -61,13 +61,24 @@ class Source(NamedTuple):
 
 
 class Receivers(NamedTuple):
-    """Weighted sums of nodes."""
+    """Weighted sums of nodes, along each axis."""
 
     first: IntArray
     """Where each receiver's terms begin, [receiver + 1]."""
     nodes: IntArray
     weights: FloatArray
-    """Shape [term, lane]."""
+    """Shape [term, (x, y), lane]."""
+
+
+class Losses(NamedTuple):
+    """The dashpots on an absorbing edge make u⁺ into u⁻ + block · (u⁺ − u⁻)."""
+
+    retention: float
+    """What the material's damping leaves of every node's velocity in a step."""
+    slots: IntArray
+    """Each node's index into `blocks`, or −1."""
+    blocks: FloatArray
+    """Shape [slot, 2, 2]."""
 
 
 class Schedule(NamedTuple):
@@ -118,7 +129,7 @@ def march(
     sweep: Schedule,
     intact: Rows,
     mends: Mends,
-    retention: float,
+    losses: Losses,
     source: Source,
     receivers: Receivers,
     traces: FloatArray,
@@ -127,7 +138,7 @@ def march(
 
     `state` is zeros, [(now, before), node, (x, y), lane].
     """
-    nodes, steps = state.shape[1], len(source.force)
+    nodes, steps, retention = state.shape[1], len(source.force), losses.retention
     earliest = _bonds_from_source(intact, source)
     heard = np.empty((traces.shape[1], sweep.steps, 2, LANES), dtype=np.float32)
     for start in range(0, steps, sweep.steps):
@@ -151,6 +162,8 @@ def march(
                         force = spread(source.force[step])
                         x = add(x, multiply(load(source.weights, 2 * slot), force))
                         y = add(y, multiply(load(source.weights, 2 * slot + 1), force))
+                    if losses.slots[item] >= 0:
+                        x, y = _absorbed(losses, item, x, y, before)
                     store(before, 2 * item, x)
                     store(before, 2 * item + 1, y)
         _part_lanes(heard, traces, start)
@@ -223,12 +236,25 @@ def _moved(now: Any, before: Any, pull: Any, retention: float) -> Any:
 
 
 @numba.njit(forceinline=True)
+def _absorbed(losses: Losses, node: int, x: Any, y: Any, before: FloatArray) -> tuple[Any, Any]:
+    slot, blocks = losses.slots[node], losses.blocks
+    old_x, old_y = load(before, 2 * node), load(before, 2 * node + 1)
+    dx, dy = subtract(x, old_x), subtract(y, old_y)
+    x = multiply_add(spread(blocks[slot, 0, 0]), dx, old_x)
+    y = multiply_add(spread(blocks[slot, 1, 0]), dx, old_y)
+    return (
+        multiply_add(spread(blocks[slot, 0, 1]), dy, x),
+        multiply_add(spread(blocks[slot, 1, 1]), dy, y),
+    )
+
+
+@numba.njit(forceinline=True)
 def _listen(receivers: Receivers, point: int, now: FloatArray, out: FloatArray) -> None:
     x = y = spread(0.0)
     for term in range(receivers.first[point], receivers.first[point + 1]):
-        node, weight = receivers.nodes[term], load(receivers.weights, term)
-        x = add(x, multiply(weight, load(now, 2 * node)))
-        y = add(y, multiply(weight, load(now, 2 * node + 1)))
+        node = receivers.nodes[term]
+        x = add(x, multiply(load(receivers.weights, 2 * term), load(now, 2 * node)))
+        y = add(y, multiply(load(receivers.weights, 2 * term + 1), load(now, 2 * node + 1)))
     store(out, 0, x)
     store(out, 1, y)
 

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from app.arrays import BoolArray, FloatArray, IntArray
+from app.rigs.wave_limits import spacing_m as particle_spacing_m
 from training.mesh import Mesh, sample_outline, triangulate
 
 _ROW_PITCH = np.sqrt(3) / 2
@@ -122,7 +123,7 @@ def draw_lattice(
 
     The row has a particle at each of `required_m`.
     """
-    spacing_m = _spacing_m(region, nodes)
+    spacing_m = particle_spacing_m(region, nodes)
     edge_m = sample_outline(region, spacing_m, required_m)
     inner_m = _pattern(region, spacing_m, rng)
     inner_m = inner_m[_deeper_than(region, _EDGE_CLEARANCE * spacing_m, inner_m)]
@@ -135,11 +136,6 @@ def draw_lattice(
     nodes_m = nodes_m[np.lexsort((nodes_m[:, 0], nodes_m[:, 1] // (2 * spacing_m)))]
     mesh = triangulate(region, nodes_m)
     return Lattice(mesh.nodes_m, mesh.triangles, spacing_m, jitter)
-
-
-def _spacing_m(region: shapely.Polygon, nodes: int) -> float:
-    """Solves nodes = area / (row pitch × spacing²) + perimeter / (2 × spacing)."""
-    return float(np.roots([nodes, -region.length / 2, -region.area / _ROW_PITCH]).max())
 
 
 def _pattern(region: shapely.Polygon, spacing_m: float, rng: np.random.Generator) -> FloatArray:

@@ -4,29 +4,29 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import shapely
 
-from app.arrays import BoolArray, FloatArray
+from app.arrays import FloatArray
 from app.rigs import WaveRig
 from training.damage import Damage
 from training.wave.calibration import MAX_JITTER, calibrated_springs
 from training.wave.cutting import Cut, cut_lattice
+from training.wave.edges import Supports
 from training.wave.lattice import Lattice, draw_lattice
-from training.wave.probes import Probes, Stencils
 from training.wave.springs import Springs
+from training.wave.transducers import Couplings, Transducers
 
 _MIN_JITTER = 0.03
+# A burst runs for tens of wavelengths, over which more disorder would scatter it as no plate does.
+_MAX_BURST_JITTER = 0.08
 
 
 @dataclass(frozen=True)
-class Shot:
-    """A plate with one damage, and its sensors."""
+class Setup:
+    """A plate with one damage, and its transducers."""
 
     cut: Cut
-    source: Stencils
-    direction: FloatArray
-    """The force's unit vector."""
-    receivers: Stencils
+    sources: Couplings
+    receivers: Couplings
 
 
 @dataclass(frozen=True)
@@ -48,33 +48,19 @@ class LatticePlate:
         return self.density_kg_m2 * self.lattice.cell_area_m2
 
     @cached_property
-    def clamped(self) -> BoolArray:
-        """Shape [node]."""
-        clamped = self.lattice.on_edge.copy()
-        clamps = shapely.MultiLineString(self.rig.edges.clamped_m)
-        points = shapely.points(self.lattice.nodes_m[clamped])
-        clamped[clamped] = shapely.dwithin(clamps, points, self.rig.specimen.edge_tolerance_m)
-        return clamped
+    def supports(self) -> Supports:
+        return Supports(self.rig, self.lattice)
 
     @cached_property
-    def _probes(self) -> Probes:
-        """The sources, then the receivers."""
-        points_m = np.vstack([[s.position_m for s in self.rig.sources], self.rig.sensors_m])
-        return Probes(self.lattice, self.rig.specimen, points_m)
+    def _transducers(self) -> Transducers:
+        return Transducers(self.rig, self.lattice)
 
     def cut(self, damage: Damage) -> Cut:
         return cut_lattice(self.lattice, self.rig.specimen, damage)
 
-    def shot(self, damage: Damage, source: int) -> Shot:
-        """`source` indexes the rig's sources."""
+    def setup(self, damage: Damage) -> Setup:
         cut = self.cut(damage)
-        stencils = self._probes.stencils(cut)
-        pushed, heard = (
-            Stencils(stencils.nodes[part], stencils.weights[part])
-            for part in ([source], np.s_[len(self.rig.sources) :])
-        )
-        direction = np.array(self.rig.sources[source].direction)
-        return Shot(cut, pushed, direction / np.linalg.norm(direction), heard)
+        return Setup(cut, *self._transducers.couplings(cut))
 
 
 def build_plate(
@@ -83,13 +69,14 @@ def build_plate(
     """A new lattice of the given disorder, with speeds `speed_ratio` times the material's."""
     if not 0 <= jitter <= MAX_JITTER:
         raise ValueError(f"jitter: expected 0 to {MAX_JITTER} spacings, got {jitter}")
-    clamp_ends_m = np.reshape(rig.edges.clamped_m, (-1, 2))
-    lattice = draw_lattice(rig.specimen.region, rig.nodes, jitter, rng, clamp_ends_m)
+    ends_m = np.reshape(sum(rig.edges.stretches_m.values(), ()), (-1, 2))
+    lattice = draw_lattice(rig.specimen.region, rig.nodes, jitter, rng, ends_m)
     return LatticePlate(rig, calibrated_springs(lattice, rig.material, speed_ratio))
 
 
 def draw_plate(rig: WaveRig, rng: np.random.Generator) -> LatticePlate:
     """A plate for training: mostly near regular, at times clearly random, at any allowed speed."""
-    jitter = _MIN_JITTER + (MAX_JITTER - _MIN_JITTER) * rng.random() ** 2
+    most = _MAX_BURST_JITTER if rig.spectrum else MAX_JITTER
+    jitter = _MIN_JITTER + (most - _MIN_JITTER) * rng.random() ** 2
     speed_ratio = 1 + rig.material.speed_variation * rng.uniform(-1, 1)
     return build_plate(rig, rng, jitter, speed_ratio)

@@ -14,6 +14,7 @@ from training.wave.lanes import LANES
 # A sinc in this Kaiser window is flat to 0.2% up to half the slower clock's Nyquist frequency.
 _HALF_WIDTH = 4
 _KAISER_BETA = 6.0
+_AXES = {"x": (0,), "y": (1,), "strain": (0, 1)}
 
 
 def waveform_n(rig: WaveRig) -> FloatArray:
@@ -70,10 +71,13 @@ class Timeline:
     @cached_property
     def _banded(self) -> tuple[IntArray, FloatArray]:
         """The matrix from [step, (x, y)] to [sample, component], as `multiply_banded` takes it."""
-        axes = np.array(["xy".index(component) for component in self.rig.receivers.components])
+        components = self.rig.receivers.components
+        # A disc's strain is the sum of its two axes' parts.
+        axes = np.array([axis for component in components for axis in _AXES[component]])
         taps = self._to_samples.tocoo()
         rows = (2 * taps.col[:, None] + axes).ravel()
-        columns = (len(axes) * taps.row[:, None] + np.arange(len(axes))).ravel()
+        places = np.arange(len(axes)) % len(components)
+        columns = (len(components) * taps.row[:, None] + places).ravel()
         piece, lane = np.divmod(columns, LANES)
         starts = np.minimum.reduceat(rows, np.flatnonzero(np.diff(piece, prepend=-1)))
         height = (rows - starts[piece]).max() + 1
