@@ -1,17 +1,22 @@
 """Draws random damage from the range that a rig gives."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 import shapely
 
 from app.arrays import BoolArray, FloatArray
 from app.rigs import Grid, Rig, RigError
-from app.rigs.damage import AreaKind, Areas, Cracks
+from app.rigs.damage import MOST_TILT_DEG, AreaKind, Areas, Cracks, CrackStart, root_stretches_m
+
+FlawKind: TypeAlias = Literal["crack"] | AreaKind
 
 _ATTEMPTS = 1000
 _SMALL_SHARE = 0.12
 _UNEXPECTED_SHARE = 0.03
+# A root lies this share of the edge's length inside it, so that rounding can't put it outside.
+_ROOT_DEPTH = 1e-10
 
 
 @dataclass(frozen=True)
@@ -57,43 +62,62 @@ def draw_damage(rig: Rig, rng: np.random.Generator) -> Damage:
     if rng.random() < rig.damage.intact_share:
         return Damage()
     region, cracks, areas = rig.specimen.region, rig.damage.cracks, rig.damage.areas
-    if cracks:
-        count = rng.integers(*cracks.count, endpoint=True)
-        return Damage(cracks=tuple(draw_crack(cracks, region, rng) for _ in range(count)))
-    assert areas
-    return Damage(areas=draw_areas(areas, region, rng))
+    if cracks and areas:
+        cracks, areas = [(cracks, None), (None, areas), (cracks, areas)][rng.integers(3)]
+    return Damage(
+        draw_cracks(cracks, region, rng) if cracks else (),
+        draw_areas(areas, region, rng) if areas else (),
+    )
 
 
 def draw_training_damage(rig: Rig, rng: np.random.Generator) -> Damage:
     """Mostly the rig's own range, with more of what is hardest to find and some from beyond it."""
     luck = rng.random()
     if luck < _SMALL_SHARE:
-        return draw_one(rig, largest_size_m(rig) * rng.uniform(0.02, 0.25), rng)
+        kinds = flaw_kinds(rig)
+        kind = kinds[rng.integers(len(kinds))] if rig.damage.cracks and rig.damage.areas else None
+        return draw_one(rig, largest_size_m(rig, kind) * rng.uniform(0.02, 0.25), rng, kind)
     if luck < _SMALL_SHARE + _UNEXPECTED_SHARE and rig.damage.cracks:
         return Damage((draw_crack(anywhere(rig.damage.cracks), rig.specimen.region, rng),))
     return draw_damage(rig, rng)
 
 
-def largest_size_m(rig: Rig) -> float:
-    """The longest crack, or the widest area, that the rig looks for."""
+def flaw_kinds(rig: Rig) -> tuple[FlawKind, ...]:
+    """What the rig looks for, cracks first."""
+    areas = rig.damage.areas.kinds if rig.damage.areas else ()
+    return ("crack", *areas) if rig.damage.cracks else areas
+
+
+def _range_of(rig: Rig, kind: FlawKind | None) -> Cracks | Areas:
+    """That of the kind where the rig has one, and otherwise of its cracks before its areas."""
     cracks, areas = rig.damage.cracks, rig.damage.areas
-    return cracks.length_m[1] if cracks else areas.diameter_m[1] if areas else 0.0
+    chosen = (cracks or areas) if kind in (None, "crack") else (areas or cracks)
+    assert chosen
+    return chosen
+
+
+def largest_size_m(rig: Rig, kind: FlawKind | None = None) -> float:
+    """The longest crack, or the widest area, that `draw_one` would be drawing from."""
+    flaws = _range_of(rig, kind)
+    return flaws.length_m[1] if isinstance(flaws, Cracks) else flaws.diameter_m[1]
 
 
 def draw_one(
-    rig: Rig, size_m: float, rng: np.random.Generator, kind: AreaKind | None = None
+    rig: Rig, size_m: float, rng: np.random.Generator, kind: FlawKind | None = None
 ) -> Damage:
-    """One crack of this length, unless it meets the edge, or one area of this diameter."""
-    region, cracks, areas = rig.specimen.region, rig.damage.cracks, rig.damage.areas
-    if cracks:
-        cracks = cracks.model_copy(update={"length_m": (size_m, size_m)})
+    """One crack of this length, unless it meets the edge, or one area of this diameter.
+
+    `kind` chooses among what the rig looks for. By default, cracks come before areas.
+    """
+    region, flaws = rig.specimen.region, _range_of(rig, kind)
+    if isinstance(flaws, Cracks):
+        cracks = flaws.model_copy(update={"length_m": (size_m, size_m)})
         return Damage(cracks=(draw_crack(cracks, region, rng),))
-    assert areas
-    areas = areas.model_copy(
+    areas = flaws.model_copy(
         update={
             "diameter_m": (size_m, size_m),
             "count": (1, 1),
-            "kinds": (kind,) if kind else areas.kinds,
+            "kinds": flaws.kinds if kind in (None, "crack") else (kind,),
         }
     )
     return Damage(areas=draw_areas(areas, region, rng))
@@ -101,24 +125,62 @@ def draw_one(
 
 def anywhere(cracks: Cracks) -> Cracks:
     """The same cracks, from any place in any direction."""
-    return cracks.model_copy(update={"start_box_m": None, "heading_deg": (0.0, 360.0)})
+    free = {"start": ("anywhere",), "start_box_m": None, "heading_deg": (0.0, 360.0)}
+    return cracks.model_copy(update=free)
+
+
+def draw_cracks(
+    cracks: Cracks, region: shapely.Polygon, rng: np.random.Generator
+) -> tuple[Crack, ...]:
+    count = rng.integers(*cracks.count, endpoint=True)
+    return tuple(draw_crack(cracks, region, rng) for _ in range(count))
 
 
 def draw_crack(cracks: Cracks, region: shapely.Polygon, rng: np.random.Generator) -> Crack:
+    start = cracks.start[rng.integers(len(cracks.start)) if len(cracks.start) > 1 else 0]
     box_m = np.sort(cracks.start_box_m or np.reshape(region.bounds, (2, 2)), axis=0)
     for _ in range(_ATTEMPTS):
-        points_m = _up_to_the_edge(rng.uniform(*box_m) + _walk(cracks, rng), region)
+        if start == "anywhere":
+            root_m, headings_deg = rng.uniform(*box_m), cracks.heading_deg
+        else:
+            root_m, headings_deg = _draw_root(cracks, region, start, rng)
+        points_m = _up_to_the_edge(root_m + _walk(cracks, headings_deg, rng), region)
         if points_m is not None:
             return Crack(points_m, rng.uniform(*cracks.width_m))
     raise RigError("damage.cracks: no crack from start_box_m along heading_deg enters the specimen")
 
 
-def _walk(cracks: Cracks, rng: np.random.Generator) -> FloatArray:
+def _draw_root(
+    cracks: Cracks, region: shapely.Polygon, start: CrackStart, rng: np.random.Generator
+) -> tuple[FloatArray, tuple[float, float]]:
+    """A point of the edge, and the headings in degrees with which a crack may leave it."""
+    # Only these keys matter, and a cache of them all would miss with each new length.
+    where = Cracks(length_m=(1, 1), start_box_m=cracks.start_box_m, heading_deg=cracks.heading_deg)
+    begins, ends = (root_stretches_m(where, region, start) @ (1, 1j)).T
+    lengths_m = np.abs(ends - begins)
+    stretch = rng.choice(len(lengths_m), p=lengths_m / lengths_m.sum())
+    step = ends[stretch] - begins[stretch]
+    inward = 1j * step / abs(step)
+    root = begins[stretch] + rng.random() * step + _ROOT_DEPTH * region.length * inward
+    root_m, inward_deg = np.array([root.real, root.imag]), np.angle(inward, deg=True)
+    if cracks.heads_anywhere:
+        return root_m, (inward_deg - cracks.tilt_deg, inward_deg + cracks.tilt_deg)
+    lowest, highest = cracks.heading_deg
+    inward_deg += 360 * round(((lowest + highest) / 2 - inward_deg) / 360)
+    allowed_deg = np.clip(
+        cracks.heading_deg, inward_deg - MOST_TILT_DEG, inward_deg + MOST_TILT_DEG
+    )
+    return root_m, (allowed_deg[0], allowed_deg[1])
+
+
+def _walk(
+    cracks: Cracks, headings_deg: tuple[float, float], rng: np.random.Generator
+) -> FloatArray:
     """Points of a crack that starts at the origin."""
     length_m = rng.uniform(*cracks.length_m)
     steps = max(1, round(length_m / cracks.step_m)) if cracks.step_m else 1
     heading = np.radians(
-        rng.normal(rng.uniform(*cracks.heading_deg), rng.uniform(*cracks.wander_deg), steps)
+        rng.normal(rng.uniform(*headings_deg), rng.uniform(*cracks.wander_deg), steps)
     )
     moves_m = length_m / steps * np.column_stack([np.cos(heading), np.sin(heading)])
     return np.vstack([(0, 0), np.cumsum(moves_m, axis=0)])

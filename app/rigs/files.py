@@ -1,5 +1,6 @@
 """Reads rig files, and says which key is wrong."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import TypeAlias
@@ -15,6 +16,9 @@ Rig: TypeAlias = ErtRig | WaveRig
 
 RIG_FILE = "rig.toml"
 _METHODS: dict[str, type[Rig]] = {"ert": ErtRig, "wave": WaveRig}
+_MOST_MISTAKES = 20
+_TYPE_NAME = re.compile(r"(tuple|function-\w+|literal)\[|(constrained-)?(str|float|int)$")
+_NAMES_A_KEY = re.compile(r"\w+(\[\d+\])?: ")
 
 
 class RigError(ValueError):
@@ -42,11 +46,28 @@ def load_rig(path: Path) -> Rig:
     try:
         return _METHODS[method].model_validate(tables)
     except ValidationError as error:
-        raise RigError("\n".join(f"{path}: {_explain(e)}" for e in error.errors())) from error
+        raise RigError("\n".join(f"{path}: {line}" for line in _explained(error))) from error
+
+
+def _explained(error: ValidationError) -> list[str]:
+    """One line a mistake, without those that only follow from another."""
+    mistakes = {_key(details): details for details in reversed(error.errors())}
+    deepest = [
+        details
+        for key, details in reversed(mistakes.items())
+        if not any(other.startswith((f"{key}[", f"{key}.")) for other in mistakes)
+    ]
+    return [_explain(details) for details in deepest[:_MOST_MISTAKES]]
+
+
+def _key(error: ErrorDetails) -> str:
+    # Where a key takes one of several types, pydantic adds the type's name to the path.
+    path = [part for part in error["loc"] if not _TYPE_NAME.match(str(part))]
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
 
 
 def _explain(error: ErrorDetails) -> str:
-    key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in error["loc"]).lstrip(".")
+    key = _key(error)
     match error["type"]:
         case "missing":
             message = "is missing"
@@ -56,4 +77,6 @@ def _explain(error: ErrorDetails) -> str:
             message = str(error["ctx"]["error"])
         case _:
             message = f"{error['msg']}, got {error['input']!r:.60}"
+    if key and _NAMES_A_KEY.match(message):
+        return f"{key}.{message}"
     return f"{key}: {message}" if key else message

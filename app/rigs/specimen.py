@@ -8,18 +8,21 @@ import numpy as np
 import shapely
 from pydantic import Field, model_validator
 
+from app.arrays import FloatArray
 from app.rigs.fields import Point, Positive, Table
 
 # A disc becomes a polygon of 256 sides, which strays from it by under 1e-4 radii.
 _SIDES_PER_QUARTER = 64
 # Positions are typed to three or four digits, so "on the edge" allows this share of the size.
 _EDGE_TOLERANCE = 1e-3
+# A size outside this range was most likely typed in another unit.
+_SIZES_M = (0.001, 50.0)
 
 
 class Shape(Table):
     """A polygon or a disc."""
 
-    polygon_m: Annotated[tuple[Point, ...], Field(min_length=3)] | None = None
+    polygon_m: Annotated[tuple[Point, ...], Field(min_length=3, max_length=2000)] | None = None
     centre_m: Point = (0.0, 0.0)
     radius_m: Positive | None = None
 
@@ -45,7 +48,16 @@ class Shape(Table):
 class Specimen(Shape):
     """A shape, less its holes."""
 
-    holes: tuple[Shape, ...] = ()
+    holes: Annotated[tuple[Shape, ...], Field(max_length=100)] = ()
+
+    @model_validator(mode="after")
+    def _is_in_metres(self) -> Self:
+        if not _SIZES_M[0] <= self.size_m <= _SIZES_M[1]:
+            raise ValueError(
+                f"is {self.size_m:.3g} m across, outside {_SIZES_M[0]:g} to {_SIZES_M[1]:g} m: "
+                f"lengths are in metres"
+            )
+        return self
 
     @model_validator(mode="after")
     def _holes_lie_apart_inside(self) -> Self:
@@ -65,10 +77,15 @@ class Specimen(Shape):
         return region
 
     @property
+    def extent_m(self) -> FloatArray:
+        """The bounding box's (width, height)."""
+        left, bottom, right, top = self.outline.bounds
+        return np.array([right - left, top - bottom])
+
+    @property
     def size_m(self) -> float:
         """The longer side of the bounding box."""
-        left, bottom, right, top = self.region.bounds
-        return max(right - left, top - bottom)
+        return float(self.extent_m.max())
 
     @property
     def edge_tolerance_m(self) -> float:

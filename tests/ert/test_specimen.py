@@ -21,7 +21,7 @@ def test_a_specimen_keeps_to_its_rig(make_rig, name):
     rig = make_rig(name)
     specimen = draw_specimen(rig, np.random.default_rng(0))
     # The count follows from the area, but for the rounding on each stretch of edge.
-    assert len(specimen.model.elements.nodes_m) == pytest.approx(rig.simulation.nodes, rel=0.02)
+    assert len(specimen.model.elements.nodes_m) == pytest.approx(rig.mesh_nodes, rel=0.02)
     # Chords of a curved edge fall short of it by under 0.2%.
     assert electrodes_of(specimen)[0] == pytest.approx(rig.electrodes.width_m, rel=2e-3)
     for values, (lowest, highest) in (
@@ -58,6 +58,6 @@ def test_electrodes_never_overlap(make_rig):
 
 
 def test_an_electrode_too_narrow_to_mesh_is_refused(make_rig):
-    rig = make_rig("bracket", simulation={"nodes": 100}, electrodes={"width_m": 1e-7})
+    rig = make_rig("bracket", simulation={"nodes": 100}, electrodes={"width_m": 1.1e-4})
     with pytest.raises(RigError, match=r"electrodes\.width_m"):
         draw_specimen(rig, np.random.default_rng(0))

@@ -14,13 +14,14 @@ from numba import njit
 from app.arrays import FloatArray, IntArray
 from training.damage import Crack
 from training.ert.elements import linear_links
-from training.mesh import Mesh
+from training.mesh import SIDES, Mesh
 
 # A row of cut links acts as a slit that is longer by this many spacings at each tip. The figure
 # comes from the exact dipole of a slit in a uniform field.
 _TIP_EXCESS = 0.3
 # An end on the edge is carried this many spacings beyond it, past the chord of a curved edge.
 _OVERSHOOT = 0.25
+_JUST_PAST = 1e-4
 # A link that lies nearly square to a crack can't carry the current along it.
 _LEAST_COSINE_SQUARED = 0.25
 
@@ -35,7 +36,10 @@ class CrackCutter:
         corners_m = mesh.nodes_m.T.take(mesh.triangles.T, axis=1)
         self._boxes_m = np.vstack([corners_m.min(axis=1), corners_m.max(axis=1)])
         self._interior = region.buffer(-0.01 * self.spacing_m)
-        shapely.prepare(self._interior)
+        triangle, side = mesh.boundary_sides.T
+        sides_m = mesh.nodes_m[mesh.triangles[triangle[:, None], SIDES[side]]]
+        self._meshed = shapely.build_area(shapely.multilinestrings(sides_m))
+        shapely.prepare([self._interior, self._meshed])
 
     def cut(self, cracks: Sequence[Crack]) -> tuple[FloatArray, IntArray]:
         """The links over the sheet's conductance, [triangle, side], and the triangles changed."""
@@ -46,9 +50,26 @@ class CrackCutter:
             is_tip = shapely.contains_xy(self._interior, points_m[[0, -1]])
             growth_m = np.where(is_tip, -_TIP_EXCESS, _OVERSHOOT) * self.spacing_m
             line_m = _with_ends_moved(points_m, growth_m[0], growth_m[1])
+            for end in (0, -1):
+                if not is_tip[end] and shapely.contains_xy(self._meshed, *line_m[end]):
+                    line_m = self._led_out(line_m, end, points_m[end])
             width_m = float(crack.width_m)
             _cut(mesh.nodes_m, mesh.triangles, self._boxes_m, line_m, width_m, cut_sides, links)
         return links, np.flatnonzero(cut_sides != 0)
+
+    def _led_out(self, line_m: FloatArray, end: int, root_m: FloatArray) -> FloatArray:
+        """The line with this end taken from its root straight to the mesh's edge.
+
+        A mesh's chords cut across a hole's curve. A crack that meets it aslant may stay short of
+        the chord when it is carried on, and one at a very small hole may be carried right across.
+        """
+        way = shapely.shortest_line(shapely.Point(root_m), self._meshed.boundary)
+        edge_m = shapely.get_coordinates(way)[1]
+        around_m = edge_m + _JUST_PAST * self.spacing_m * np.vstack([np.eye(2), -np.eye(2)])
+        outside_m = around_m[np.argmax(shapely.distance(self._meshed, shapely.points(around_m)))]
+        if end == 0:
+            return np.vstack([outside_m, root_m, line_m[1:]])
+        return np.vstack([line_m[:-1], root_m, outside_m])
 
 
 @njit(cache=True)

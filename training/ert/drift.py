@@ -13,10 +13,9 @@ MOST_CONTACT_CHANGE = 0.3
 
 def contact_terms_v(rig: ErtRig) -> FloatArray:
     """What one more sheet resistance in each electrode's contact adds: [electrode, reading]."""
-    a, b, m, n = np.moveaxis(np.eye(len(rig.sensors_m))[rig.readings.electrode_indices], 1, 0)
     sheet_ohm = 1 / np.mean(rig.material.sheet_conductance_s)
-    terms = (a - b) * (m - n) * rig.readings.currents_a[:, None] * sheet_ohm
-    return np.asarray(terms.T, dtype=np.float32)
+    terms = rig.readings.contact_signs * rig.readings.currents_a * sheet_ohm
+    return np.asarray(terms, dtype=np.float32)
 
 
 class Drift:

@@ -5,20 +5,31 @@ The potential u of the sheet and the potentials U of the electrodes minimise
     ½ ∫ σ |∇u|² + ½ Σ_l (c_l / w_l) ∫_l (u − U_l)² − Σ_l I_l U_l
 
 with σ the sheet conductance, and c_l, w_l and I_l an electrode's contact conductance, width and
-current.
+current. An electrode inside the sheet touches it over an area, which takes the width's place.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from app.arrays import FloatArray, IntArray
-from app.rigs.ert import Readings
+from app.rigs.readings import Readings
 from training.ert.elements import Elements
+
+
+class Contacts(NamedTuple):
+    """The links that contacts add. Each array's first axis is the link."""
+
+    ends: IntArray
+    """Shape [link, 2]: the nodes that it joins."""
+    shares: FloatArray
+    """Its conductance over its electrode's whole contact's."""
+    elements: IntArray
+    electrodes: IntArray
 
 
 @dataclass(frozen=True)
@@ -31,10 +42,12 @@ class ElectrodeModel:
     elements: Elements
     covered: IntArray
     """Shape [edge, (element, side, electrode)]: the edges that lie under electrodes."""
+    padded: IntArray = field(default_factory=lambda: np.empty((0, 2), dtype=np.int64))
+    """Shape [face, (element, electrode)]: the elements that lie under electrodes inside."""
 
     @cached_property
     def electrode_count(self) -> int:
-        return int(self.covered[:, 2].max()) + 1
+        return int(np.append(self.covered[:, 2], self.padded[:, 1]).max()) + 1
 
     @property
     def node_count(self) -> int:
@@ -43,27 +56,26 @@ class ElectrodeModel:
     @cached_property
     def link_ends(self) -> IntArray:
         """Shape [link, 2]: the nodes that each link joins."""
-        elements = self.elements
-        nodes = np.column_stack([self._covered_nodes, len(elements.nodes_m) + self.covered[:, 2]])
-        sheet = elements.nodes.take(elements.shape.pairs, axis=1)
-        return np.vstack([sheet.reshape(-1, 2), nodes[:, self._contact_pairs].reshape(-1, 2)])
+        sheet = self.elements.nodes.take(self.elements.shape.pairs, axis=1)
+        return np.vstack([sheet.reshape(-1, 2), self.contacts.ends])
 
     @cached_property
     def link_elements(self) -> IntArray:
         """Shape [link]: the element that each link is in, or at whose side."""
         count, pairs = self.elements.links.shape
-        contacts = self.covered[:, 0].repeat(len(self._contact_pairs))
-        return np.append(np.arange(count).repeat(pairs), contacts)
+        return np.append(np.arange(count).repeat(pairs), self.contacts.elements)
 
     @cached_property
-    def contact_links(self) -> FloatArray:
-        """Shape [edge, pair]: each link's conductance over its electrode's whole contact's."""
-        mass = self.elements.shape.side_mass
-        to_electrode = np.column_stack([-mass, mass.sum(axis=1)])
-        ends_m = self.elements.nodes_m[self._covered_nodes]
+    def contacts(self) -> Contacts:
+        elements, shape = self.elements, self.elements.shape
+        nodes = elements.nodes[self.covered[:, :1], shape.sides[self.covered[:, 1]]]
+        ends_m = elements.nodes_m[nodes]
         length_m = np.linalg.norm(ends_m[:, 0] - ends_m[:, 1], axis=1)
-        share = length_m / np.bincount(self.covered[:, 2], length_m)[self.covered[:, 2]]
-        return np.outer(share, to_electrode[tuple(self._contact_pairs.T)])
+        along = self._contacts(self.covered[:, ::2], nodes, length_m, shape.side_mass)
+        under = self.padded[:, 0]
+        area_m2 = elements.mesh.areas_m2[under]
+        inside = self._contacts(self.padded, elements.nodes[under], area_m2, shape.face_mass)
+        return Contacts(*(np.concatenate(both) for both in zip(along, inside, strict=True)))
 
     def links_s(
         self, sheet_s: FloatArray, contact_s: FloatArray, damaged: FloatArray | None = None
@@ -73,7 +85,7 @@ class ElectrodeModel:
         `damaged` takes the place of the elements' own `links`.
         """
         links = self.elements.links if damaged is None else damaged
-        contacts_s = self.contact_links * contact_s[self.covered[:, 2], None]
+        contacts_s = self.contacts.shares * contact_s[self.contacts.electrodes]
         return np.append(links.ravel() * sheet_s.repeat(links.shape[1]), contacts_s)
 
     def matrix_s(self, links_s: FloatArray) -> sparse.csc_array:
@@ -95,15 +107,22 @@ class ElectrodeModel:
         """Shape [electrode, electrode]: the electrodes' rows of `potentials_ohm`."""
         return self.potentials_ohm(links_s)[-self.electrode_count :]
 
-    @cached_property
-    def _covered_nodes(self) -> IntArray:
-        element, side, _ = self.covered.T
-        return np.asarray(self.elements.nodes[element[:, None], self.elements.shape.sides[side]])
-
-    @cached_property
-    def _contact_pairs(self) -> IntArray:
-        """Shape [pair, 2], among a side's nodes followed by its electrode."""
-        return np.array(list(combinations(range(len(self.elements.shape.side_mass) + 1), 2)))
+    def _contacts(
+        self, places: IntArray, nodes: IntArray, sizes: FloatArray, mass: FloatArray
+    ) -> Contacts:
+        """Of sides or faces, each with its (element, electrode), its nodes and its size."""
+        element, electrode = places.T
+        # The pairs among a place's nodes followed by its electrode.
+        pairs = np.triu_indices(len(mass) + 1, k=1)
+        ends = np.column_stack([nodes, len(self.elements.nodes_m) + electrode])[
+            :, np.array(pairs).T
+        ]
+        share = sizes / np.bincount(electrode, sizes)[electrode]
+        shares = np.outer(share, np.column_stack([-mass, mass.sum(axis=1)])[pairs])
+        each = len(pairs[0])
+        return Contacts(
+            ends.reshape(-1, 2), shares.ravel(), element.repeat(each), electrode.repeat(each)
+        )
 
 
 def factorise(matrix: sparse.csc_array) -> SuperLU:
@@ -120,6 +139,4 @@ def factorise(matrix: sparse.csc_array) -> SuperLU:
 
 def voltages_v(readings: Readings, transfer_ohm: FloatArray) -> FloatArray:
     """Shape [reading], from a transfer matrix or from a difference of two."""
-    a, b, m, n = readings.electrode_indices.T
-    driven = transfer_ohm[m, a] - transfer_ohm[n, a] - transfer_ohm[m, b] + transfer_ohm[n, b]
-    return np.asarray(driven * readings.currents_a)
+    return readings.voltages_v(transfer_ohm)

@@ -28,6 +28,8 @@ class Shape:
     """Shape [side, node]: the nodes on each side, the two ends first."""
     side_mass: FloatArray
     """Shape [node, node]: ∫ φ_i φ_j along a side of unit length."""
+    face_mass: FloatArray
+    """Shape [node, node]: ∫ φ_i φ_j over an element of unit area."""
     pieces: IntArray
     """Shape [piece, corner]: equal linear triangles on the same nodes, which damage acts on."""
 
@@ -42,12 +44,20 @@ LINEAR = Shape(
     pairs=SIDES,
     sides=SIDES,
     side_mass=np.array([[2, 1], [1, 2]]) / 6,
+    face_mass=(1 + np.eye(3)) / 12,
     pieces=np.array([(0, 1, 2)]),
 )
 QUADRATIC = Shape(
     pairs=np.array(list(combinations(range(6), 2))),
     sides=np.column_stack([SIDES, (3, 4, 5)]),
     side_mass=np.array([[4, -1, 2], [-1, 4, 2], [2, 2, 16]]) / 30,
+    face_mass=np.block(
+        [
+            [7 * np.eye(3) - 1, -4 * np.roll(np.eye(3), 1, axis=1)],
+            [-4 * np.roll(np.eye(3), 1, axis=0), 16 * (1 + np.eye(3))],
+        ]
+    )
+    / 180,
     pieces=np.array([(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]),
 )
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit, uint64
 
 from app.arrays import FloatArray, IntArray
-from app.rigs.ert import Readings
+from app.rigs.readings import Readings
 from training.ert.electrode_model import ElectrodeModel
 from training.ert.specimen import ErtSpecimen
 
@@ -30,12 +30,12 @@ def sheet_jacobian(model: ElectrodeModel, links_s: FloatArray, readings: Reading
 def contact_jacobian(specimen: ErtSpecimen, readings: Readings) -> FloatArray:
     """∂V/∂ ln R in volts, [reading, electrode], for each electrode's contact resistance R."""
     model = specimen.model
-    links = model.contact_links
-    ends = model.link_ends[-links.size :].reshape(*links.shape, 2).T
-    by_edge = _derivatives(model.potentials_ohm(specimen.links_s), ends, links.T, readings)
-    electrode = model.covered[:, 2]
-    sums = [by_edge[:, electrode == index].sum(axis=1) for index in range(model.electrode_count)]
-    return np.asarray(-specimen.contact_s * np.column_stack(sums))
+    contacts, potentials_ohm = model.contacts, model.potentials_ohm(specimen.links_s)
+    by_link = _derivatives(
+        potentials_ohm, contacts.ends.T[:, None], contacts.shares[None], readings
+    )
+    by_electrode = by_link @ np.eye(model.electrode_count)[contacts.electrodes]
+    return np.asarray(-specimen.contact_s * by_electrode)
 
 
 def _derivatives(
@@ -47,43 +47,41 @@ def _derivatives(
     """
     by_electrode = np.ascontiguousarray(potentials_ohm.T)
     drops_ohm = by_electrode.take(ends[0], axis=1) - by_electrode.take(ends[1], axis=1)
-    injections, pairs = np.array(readings.injections) - 1, np.array(readings.pairs) - 1
-    currents_a = readings.currents_a[:: len(pairs)].astype(float)
-    derivatives = np.empty((len(injections), len(pairs), links.shape[1]))
-    _fill(drops_ohm, np.ascontiguousarray(links), injections, currents_a, pairs, derivatives)
-    return derivatives.reshape(-1, links.shape[1])
+    derivatives = np.empty((len(readings.currents_a), links.shape[1]))
+    links, currents_a = np.ascontiguousarray(links), readings.currents_a.astype(float)
+    _fill(drops_ohm, links, readings.electrode_indices, currents_a, derivatives)
+    if readings.magnitudes_only:
+        derivatives *= np.sign(readings.voltages_v(potentials_ohm[-len(by_electrode) :]))[:, None]
+    return derivatives
 
 
 @njit(cache=True)
 def _fill(
     drops_ohm: FloatArray,
     links: FloatArray,
-    injections: IntArray,
+    electrodes: IntArray,
     currents_a: FloatArray,
-    pairs: IntArray,
     derivatives: FloatArray,
 ) -> None:
-    """`drops_ohm` is [electrode, link, group], and `derivatives` is [injection, pair, group]."""
+    """`drops_ohm` is [electrode, link, group], and `derivatives` is [reading, group]."""
     link_count, group_count = links.shape
     driven = np.empty((link_count, _BLOCK))
     for first in range(0, group_count, _BLOCK):
         # Unsigned indices spare numba its test for negative ones, so the loops are vectorised.
         start, size = uint64(first), uint64(min(_BLOCK, group_count - first))
-        for injection in range(len(injections)):
-            a, b, current_a = (
-                injections[injection, 0],
-                injections[injection, 1],
-                currents_a[injection],
-            )
-            for link in range(link_count):
-                for at in range(size):
-                    drop_ohm = drops_ohm[a, link, start + at] - drops_ohm[b, link, start + at]
-                    driven[link, at] = current_a * drop_ohm * links[link, start + at]
-            for pair in range(len(pairs)):
-                m, n = pairs[pair, 0], pairs[pair, 1]
-                for at in range(size):
-                    derivatives[injection, pair, start + at] = 0.0
+        a, b, current_a = -1, -1, 0.0
+        for reading in range(len(electrodes)):
+            injection = electrodes[reading, 0], electrodes[reading, 1], currents_a[reading]
+            if injection != (a, b, current_a):
+                a, b, current_a = injection
                 for link in range(link_count):
                     for at in range(size):
-                        drop_ohm = drops_ohm[m, link, start + at] - drops_ohm[n, link, start + at]
-                        derivatives[injection, pair, start + at] -= driven[link, at] * drop_ohm
+                        drop_ohm = drops_ohm[a, link, start + at] - drops_ohm[b, link, start + at]
+                        driven[link, at] = current_a * drop_ohm * links[link, start + at]
+            m, n = electrodes[reading, 2], electrodes[reading, 3]
+            for at in range(size):
+                derivatives[reading, start + at] = 0.0
+            for link in range(link_count):
+                for at in range(size):
+                    drop_ohm = drops_ohm[m, link, start + at] - drops_ohm[n, link, start + at]
+                    derivatives[reading, start + at] -= driven[link, at] * drop_ohm

@@ -1,10 +1,13 @@
 """Which readings hang on which electrodes, and how much of them a rig can lose."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
+import shapely
 
-from app.arrays import BoolArray, FloatArray
+from app.arrays import BoolArray, FloatArray, IntArray
+from app.inference.ert.orders import other_orders, pairs_outermost
 from app.rigs import ErtRig
 
 # A flat or clipped channel repeats one value exactly, which noise never lets sound ones do.
@@ -13,11 +16,31 @@ _CLIPPED_REPEATS = 4
 _JUNK_SHARE = 0.5
 
 
+class _Channels:
+    """Sets of readings that share a pair, or an injection."""
+
+    def __init__(self, *labellings: IntArray) -> None:
+        groups = [np.flatnonzero(labels == x) for labels in labellings for x in np.unique(labels)]
+        groups = [group for group in groups if len(group) >= _CLIPPED_REPEATS]
+        self._sizes = np.array([len(group) for group in groups], dtype=int)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self._readings = np.concatenate([np.empty(0, dtype=int), *groups])
+
+    def flat(self, values: FloatArray) -> BoolArray:
+        """The readings of each pair that never changes, and each injection that reads all alike."""
+        grouped, flat = values[self._readings], np.zeros(len(values), dtype=bool)
+        lowest = np.minimum.reduceat(grouped, self._starts)
+        is_flat = lowest == np.maximum.reduceat(grouped, self._starts)
+        flat[self._readings[is_flat.repeat(self._sizes)]] = True
+        return flat
+
+
 class Wiring:
     def __init__(self, rig: ErtRig) -> None:
         self._rig = rig
-        self._table_shape = len(rig.readings.injections), len(rig.readings.pairs)
         count = len(rig.sensors_m)
+        pairs = rig.readings.electrode_indices[:, 2:] @ (count, 1)
+        self._channels = _Channels(pairs, rig.readings.injection_indices)
         roles = rig.readings.electrode_indices == np.arange(count)[:, None, None]
         self.touches: BoolArray = roles.any(axis=-1)
         """Shape [electrode, reading]."""
@@ -31,22 +54,18 @@ class Wiring:
 
     def without_stuck(self, values: FloatArray) -> FloatArray:
         """The values, with those of flat or clipped channels as missing."""
-        table = values.reshape(self._table_shape)
-        stuck = np.zeros(self._table_shape, dtype=bool)
-        for axis in (0, 1):  # A pair that never changes, or an injection that reads all alike.
-            if table.shape[axis] >= _CLIPPED_REPEATS:
-                stuck |= table.min(axis, keepdims=True) == table.max(axis, keepdims=True)
+        stuck = self._channels.flat(values)
         if stuck.all():
             return values  # Silence, which the fit names.
         for rail in (np.fmax.reduce(values), np.fmin.reduce(values)):
-            at_rail = table == rail
+            at_rail = values == rail
             # Coarse counts repeat by chance, but fewest at their extremes.
             if np.count_nonzero(at_rail) >= _CLIPPED_REPEATS:
                 inner = np.abs(values[values != rail] - rail)
                 beside = np.count_nonzero(inner == np.fmin.reduce(inner, initial=np.inf))
                 if np.count_nonzero(at_rail) > 2 * beside:
                     stuck |= at_rail
-        return np.where(stuck.ravel(), np.nan, values) if stuck.any() else values
+        return np.where(stuck, np.nan, values) if stuck.any() else values
 
     def survivors(self, present: BoolArray) -> tuple[BoolArray, BoolArray]:
         """The readings that can be used, and the electrodes that are alive."""
@@ -82,10 +101,10 @@ class Wiring:
         A crack round an electrode changes its row of the transfer resistances, which is far fewer
         numbers than it has readings. Junk obeys no such rule.
         """
-        readings, rows = self._rig.readings, self.touches[electrode] & present
+        readings, rows = self._rig.readings, self.touches[electrode] & present & (self._signs != 0)
         a, b, m, n = np.eye(len(self.touches))[readings.electrode_indices[rows].T]
         terms = (a - b)[:, [electrode]] * (m - n) + (m - n)[:, [electrode]] * (a - b)
-        terms *= readings.currents_a[rows, None]
+        terms *= (self._signs * readings.currents_a)[rows, None]
         left_v = stray_v[rows] - terms @ np.linalg.lstsq(terms, stray_v[rows])[0]
         return bool(np.linalg.norm(left_v) <= _JUNK_SHARE * np.linalg.norm(stray_v[rows]))
 
@@ -95,11 +114,37 @@ class Wiring:
 
     def reordered(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
         """The readings as they would be, had they come in each of the usual other orders."""
-        table = values.reshape(self._table_shape)
-        by_pair = values.reshape(self._table_shape[::-1]).T
-        yield "the readings run through the injections for each pair", by_pair.ravel()
-        yield "the readings are in reverse order", values[::-1]
-        yield "the pairs are in reverse order", table[:, ::-1].ravel()
-        yield "the injections are in reverse order", table[::-1].ravel()
-        for shift in (-1, 1):
-            yield "the pairs are counted from another electrode", np.roll(table, shift, 1).ravel()
+        for name, order in self._other_orders:
+            yield name, values[order]
+
+    def pairs_outermost(self, values: FloatArray) -> FloatArray:
+        """The readings as listed by an instrument that runs through the injections first."""
+        return values[pairs_outermost(self._rig)]
+
+    @cached_property
+    def _other_orders(self) -> list[tuple[str, IntArray]]:
+        return other_orders(self._rig)
+
+    @cached_property
+    def _signs(self) -> FloatArray:
+        """What takes each signed voltage to its reading, or 0 where damage could change that."""
+        if self._rig.readings.magnitudes_only:
+            return certain_signs(self._rig)
+        return np.ones(self._rig.measurement_shape)
+
+
+def certain_signs(rig: ErtRig) -> FloatArray:
+    """Each reading's sign where it is the same on every sheet, and otherwise 0.
+
+    A driven electrode has the highest or the lowest potential. And along an edge, the potential
+    falls all the way from a to b on either side.
+    """
+    a, b, m, n = indices = rig.readings.electrode_indices.T
+    driven = np.sign(1.0 * (m == a) + (n == b) - (m == b) - (n == a))
+    ring, points = rig.specimen.region.exterior, shapely.points(rig.sensors_m)
+    on_outline = shapely.dwithin(ring, points, rig.specimen.edge_tolerance_m)
+    along = np.asarray(shapely.line_locate_point(ring, points, normalized=True))
+    to_b, to_m, to_n = (along[indices[1:]] - along[a]) % 1
+    ahead, behind = (to_m < to_b) & (to_n < to_b), (to_m > to_b) & (to_n > to_b)
+    falling = np.sign(to_n - to_m) * (1.0 * ahead - behind) * on_outline[indices].all(axis=0)
+    return np.asarray(np.where(driven != 0, driven, falling))
