@@ -25,6 +25,10 @@ class Clock:
     def left_s(self) -> float:
         return self.allowed_s - self.spent_s
 
+    @property
+    def is_running(self) -> bool:
+        return math.isfinite(self.allowed_s)
+
     def kept_in(self, path: Path) -> "Clock":
         """This clock, less the time that earlier runs saved in `path`."""
         earlier_s = float(path.read_text(encoding="utf-8")) if path.exists() else 0.0

@@ -2,15 +2,12 @@
 
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from app.inference.bundle import (
-    CARD_FILE,
     EXAMPLE_FILE,
     EXAMPLE_MAP_FILE,
-    HASHED_FILES,
     NETWORK_FILE,
     SCREENING_FILE,
     Card,
@@ -19,59 +16,59 @@ from app.inference.bundle import (
 from app.inference.model import example_map, load_model, open_model
 from app.rigs import WaveRig
 from app.rigs.files import RIG_FILE
-from training.errors import TrainingError
-from training.evaluate import rounded, write_card
-from training.files import atomic
+from training.evaluate import rounded, within, write_card
 from training.fit import Run
 from training.networks.layers import Network
 from training.onnx_file import Served, write_onnx
+from training.publish import publish, require_room_for_bundle
 from training.scoring.calibration import calibrate
 from training.scoring.detection import measure_detection
 from training.scoring.trials import Trials
 
+__all__ = ["export", "require_room_for_bundle", "stage"]
+
 _DETECTION_SHARE = 0.6
+# Each of the time that is left when it starts. The rest is for the test.
+_CALIBRATION_TIME = 0.3
+_DETECTION_TIME = 0.55
 
 
 def export(network: Network, run: Run, out: Path, trials: Trials, *, command: str) -> Card:
     """Writes the bundle in `out`, which is left as it was if anything fails."""
     require_room_for_bundle(out, run.folder / RIG_FILE)
-    calibration = calibrate(network, run, trials)
-    with TemporaryDirectory(dir=run.folder) as name:
-        staged = Path(name)
-        for file in (RIG_FILE, SCREENING_FILE):
-            shutil.copyfile(run.folder / file, staged / file)
-        served = Served(network, run.rig, calibration.cells, calibration.anywhere)
-        gap = write_onnx(served, calibration.examples, staged / NETWORK_FILE)
-        example = calibration.example
-        if isinstance(run.rig, WaveRig):  # Its scale means nothing, and this halves the file.
-            example = (example / np.abs(example).max()).astype(np.float16)
-        np.save(staged / EXAMPLE_FILE, example)
-        card = Card(
-            network=type(network).__name__,
-            parameters=sum(parameter.numel() for parameter in network.parameters()),
-            command=command,
-            seed=trials.seed,
-            thresholds=calibration.thresholds,
-        )
-        model = open_model(staged, card)
-        np.save(staged / EXAMPLE_MAP_FILE, example_map(model, staged))
-        detectable, curves = measure_detection(model, trials.share(_DETECTION_SHARE))
-        metrics = rounded({"largest_gap_from_torch": gap, "detection_curves": curves})
-        update = {"detectable": detectable, "metrics": metrics, "hashes": file_hashes(staged)}
-        card = card.model_copy(update=update)
-        write_card(staged, card)
-        load_model(staged)
-        out.mkdir(parents=True, exist_ok=True)
-        for file in (*HASHED_FILES, CARD_FILE):
-            with atomic(out / file) as partial:
-                shutil.copyfile(staged / file, partial)
+    card = stage(network, run, trials, command=command)
+    publish(run.staged, out)
     return card
 
 
-def require_room_for_bundle(out: Path, rig_path: Path) -> None:
-    """Refuses a place where the bundle's rig file would replace a different one of the user's."""
-    if out.exists() and not out.is_dir():
-        raise TrainingError(f"{out} is a file, and a bundle is a folder")
-    there = out / RIG_FILE
-    if there.exists() and there.read_bytes() != rig_path.read_bytes():
-        raise TrainingError(f"{out} holds another {RIG_FILE}: choose another folder, or delete it")
+def stage(network: Network, run: Run, trials: Trials, *, command: str) -> Card:
+    """Writes the bundle in the run's own folder."""
+    staged = run.staged
+    shutil.rmtree(staged, ignore_errors=True)
+    staged.mkdir()
+    for file in (RIG_FILE, SCREENING_FILE):
+        shutil.copyfile(run.folder / file, staged / file)
+    calibration = calibrate(network, run, within(trials, _CALIBRATION_TIME))
+    served = Served(network, run.rig, calibration.cells, calibration.anywhere)
+    gap = write_onnx(served, calibration.examples, staged / NETWORK_FILE)
+    example = calibration.example
+    if isinstance(run.rig, WaveRig):  # Its scale means nothing, and this halves the file.
+        example = (example / np.abs(example).max()).astype(np.float16)
+    np.save(staged / EXAMPLE_FILE, example)
+    card = Card(
+        network=type(network).__name__,
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        command=command,
+        seed=trials.seed,
+        thresholds=calibration.thresholds,
+    )
+    model = open_model(staged, card)
+    np.save(staged / EXAMPLE_MAP_FILE, example_map(model, staged))
+    detection_trials = within(trials.share(_DETECTION_SHARE), _DETECTION_TIME)
+    detectable, curves = measure_detection(model, detection_trials)
+    metrics = rounded({"largest_gap_from_torch": gap, "detection_curves": curves})
+    update = {"detectable": detectable, "metrics": metrics, "hashes": file_hashes(staged)}
+    card = card.model_copy(update=update)
+    write_card(staged, card)
+    load_model(staged)
+    return card

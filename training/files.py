@@ -1,5 +1,6 @@
 """Writes that an interruption can't leave half done."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,17 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.partial")
     yield partial
     partial.replace(path)
+
+
+def flush(path: Path) -> None:
+    """Waits until the file is on the disk, where a power cut can't empty it."""
+    with path.open("rb+") as file:
+        os.fsync(file)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(data)
 
 
 def write_text(path: Path, text: str) -> None:

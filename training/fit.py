@@ -12,6 +12,7 @@ from app.rigs import ErtRig, Rig, load_rig
 from app.rigs.files import RIG_FILE
 from training import methods, muon
 from training.batches import joined
+from training.clock import Clock
 from training.dataset import MANIFEST_FILE, DataSet, Samples
 from training.errors import TrainingError
 from training.files import atomic, write_text
@@ -64,15 +65,27 @@ class Run:
             )
         return cls.open(folder)
 
+    @property
+    def staged(self) -> Path:
+        """Where its bundle is put together."""
+        return self.folder / "bundle"
+
     def trained_network(self) -> Network:
         if not (self.folder / WEIGHTS_FILE).is_file():
             raise TrainingError(f"{self.folder} is unfinished: run the same `fit` again")
         network = methods.network_for(self.rig, self.arrays)
-        network.load_state_dict(torch.load(self.folder / WEIGHTS_FILE))
+        try:
+            network.load_state_dict(torch.load(self.folder / WEIGHTS_FILE))
+        except RuntimeError as error:
+            raise TrainingError(
+                f"{self.folder} is damaged, or from another version: delete it and train again"
+            ) from error
         return network.eval()
 
 
-def fit(data_folder: Path, folder: Path, *, epochs: int, seed: int = 0) -> History:
+def fit(
+    data_folder: Path, folder: Path, *, epochs: int, seed: int = 0, clock: Clock | None = None
+) -> History:
     data = DataSet(data_folder)
     training, validation = data.split()
     run = Run.prepare(folder, data, training)
@@ -90,7 +103,7 @@ def fit(data_folder: Path, folder: Path, *, epochs: int, seed: int = 0) -> Histo
     network.adapt(
         lambda: joined([batch.inputs for batch in fixed_batches(lesson.training, 256, 8192)])
     )
-    history = train(network, lesson, folder / CHECKPOINT_FILE)
+    history = train(network, lesson, folder / CHECKPOINT_FILE, clock)
     with atomic(folder / WEIGHTS_FILE) as partial:
         torch.save(network.state_dict(), partial)
     return history

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from app.arrays import IntArray
 from training.batches import Batch, Batches
+from training.clock import Clock
 from training.errors import TrainingError
 from training.files import atomic
 from training.networks.layers import Network
@@ -22,6 +23,7 @@ Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 Optimisers = Callable[[Network], Sequence[torch.optim.Optimizer]]
 
 _VALIDATION_SAMPLES = 8192
+_BAR = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class History:
 
     training: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)
+    passes: int = 0
+    """How many samples were shown."""
+    progress: float = 0.0
+    """The share of the schedule that is done."""
 
     @property
     def stale_epochs(self) -> int:
@@ -68,46 +74,61 @@ def _flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+class _Pace:
+    """How far the schedule has come: by its steps, or by the clock where that is further."""
+
+    def __init__(self, steps: int, reached: float, clock: Clock) -> None:
+        self._steps, self._reached, self._clock = steps, reached, clock.part(1)
+
+    def at(self, step: int) -> float:
+        time_share = self._clock.spent_s / max(self._clock.allowed_s, 1e-9)
+        return min(1.0, max(step / self._steps, self._reached + (1 - self._reached) * time_share))
+
+
 @_flushing_denormals()
-def train(network: Network, lesson: Lesson, checkpoint: Path) -> History:
-    """Trains, or goes on from the checkpoint. The network ends on the CPU, at its best epoch."""
-    schedule = lesson.schedule
+def train(
+    network: Network, lesson: Lesson, checkpoint: Path, clock: Clock | None = None
+) -> History:
+    """Trains, or goes on from the checkpoint. The network ends on the CPU, at its best epoch.
+
+    Where the epochs would outlast the clock, the rates fall sooner and training ends with it.
+    """
+    schedule, clock = lesson.schedule, clock or Clock()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimisers = lesson.optimisers(network)
     groups = [(group, group["lr"]) for each in optimisers for group in each.param_groups]
     history, best = _resume(checkpoint, schedule, network, optimisers)
     steps = max(1, len(lesson.training) // schedule.batch_size)
-    done = len(history.training)
+    pace = _Pace(schedule.epochs * steps, history.progress, clock)
     with tqdm(
-        desc="fit", total=schedule.epochs * steps, initial=done * steps, mininterval=2
+        desc="fit", total=1.0, initial=history.progress, mininterval=2, bar_format=_BAR
     ) as bar:
-        for epoch in range(done, schedule.epochs):
-            if history.stale_epochs >= schedule.patience:
-                break
+        while history.progress < 1 and history.stale_epochs < schedule.patience:
+            epoch, losses = len(history.training), []
             rng = np.random.default_rng([schedule.seed, epoch])
             torch.manual_seed(int(rng.integers(2**63)))
             order = rng.permutation(len(lesson.training))[: steps * schedule.batch_size]
             network.train()
-            total = 0.0
             for step, indices in enumerate(np.array_split(order, steps), start=epoch * steps):
                 for group, rate in groups:
-                    group["lr"] = rate * _rate_share(schedule, step / (schedule.epochs * steps))
+                    group["lr"] = rate * _rate_share(schedule, history.progress)
                 loss = _loss(network, lesson.loss, lesson.training.draw(indices, rng), device)
-                network.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-                for optimiser in optimisers:
-                    optimiser.step()
-                total += loss.item()
-                bar.update()
-            history.training.append(total / steps)
+                losses.append(_step(network, optimisers, loss))
+                history.passes += len(indices)
+                history.progress = pace.at(step + 1)
+                bar.update(history.progress - bar.n)
+                if history.progress >= 1:
+                    break
+            history.training.append(sum(losses) / len(losses))
             history.validation.append(_validate(network, lesson, device))
             if not np.isfinite(history.validation[-1]):
                 raise TrainingError(f"training diverged in epoch {epoch + 1}")
             if history.stale_epochs == 0:
                 best = {name: value.clone() for name, value in network.state_dict().items()}
-            bar.set_postfix(loss=history.training[-1], validation=history.validation[-1])
+            bar.set_postfix(
+                epoch=epoch + 1, loss=history.training[-1], validation=history.validation[-1]
+            )
             state = {
                 "schedule": asdict(schedule),
                 "history": asdict(history),
@@ -117,9 +138,19 @@ def train(network: Network, lesson: Lesson, checkpoint: Path) -> History:
             }
             with atomic(checkpoint) as partial:
                 torch.save(state, partial)
+            clock.save()
     network.load_state_dict(best)
     network.to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     return history
+
+
+def _step(network: Network, optimisers: Sequence[torch.optim.Optimizer], loss: Tensor) -> float:
+    network.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+    for optimiser in optimisers:
+        optimiser.step()
+    return loss.item()
 
 
 def _resume(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -30,10 +30,6 @@ class Supply:
     """One measure's. A measure draws two series of cases, and each may take half of its time."""
     drawn: Counter[str] = field(default_factory=Counter)
     """How many cases each series really had."""
-
-    def within(self, share: float) -> "Supply":
-        """For a measure that starts now, and may take this share of the time that is left."""
-        return replace(self, clock=self.clock.part(share))
 
     def measure(
         self, rig: Rig, orders: Iterable[Order], name: str, count: int

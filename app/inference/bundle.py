@@ -14,6 +14,9 @@ SCREENING_FILE = "screening.npz"
 EXAMPLE_FILE = "example.npy"
 EXAMPLE_MAP_FILE = "example_map.npy"
 HASHED_FILES = (RIG_FILE, NETWORK_FILE, SCREENING_FILE, EXAMPLE_FILE, EXAMPLE_MAP_FILE)
+REPORT_FILE = "model-report.html"
+INCOMING_FOLDER = ".incoming"
+"""Holds a whole new bundle for as long as its files are replacing those of the old one."""
 
 
 class BundleError(ValueError):
@@ -61,8 +64,11 @@ class Card(_Frozen):
     parameters: int
     command: str
     seed: int
-    evidence: Literal["simulated"] = "simulated"
-    """What the thresholds and the metrics were measured on."""
+    trial: bool = False
+    """A quick build, to try a rig with. It never answers `intact`."""
+    evidence: Literal["simulated", "simulated and real"] = "simulated"
+    """What the thresholds and the detectable lengths were set on."""
+    real_intact_measurements: int = 0
     thresholds: Thresholds
     detectable: list[Detectable] = []
     metrics: dict[str, Any] = {}
@@ -71,7 +77,7 @@ class Card(_Frozen):
     @property
     def version(self) -> str:
         """Changes with anything that can change an answer."""
-        decisive = self.model_dump_json(include={"thresholds", "detectable", "hashes"})
+        decisive = self.model_dump_json(include={"trial", "thresholds", "detectable", "hashes"})
         return hashlib.sha256(decisive.encode()).hexdigest()[:12]
 
 
@@ -79,9 +85,18 @@ def file_hashes(folder: Path) -> dict[str, str]:
     return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in HASHED_FILES}
 
 
-def read_card(folder: Path) -> Card:
+def files_of(bundle: Path) -> Path:
+    """The folder that holds the bundle's files just now."""
+    incoming = bundle / INCOMING_FOLDER
+    return incoming if incoming.is_dir() else bundle
+
+
+def read_card(bundle: Path) -> Card:
     """The card of a bundle whose files are all as it describes them."""
     try:
+        folder = files_of(bundle)
+        if [name for name in (CARD_FILE, *HASHED_FILES) if (folder / name).exists()] == [RIG_FILE]:
+            raise BundleError("it holds a rig but no model yet: `fissura-train build` makes one")
         card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
         hashes = file_hashes(folder)
     except OSError as error:

@@ -1,7 +1,8 @@
 """A bundle, loaded and checked."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from app.inference.bundle import (
     SCREENING_FILE,
     BundleError,
     Card,
+    files_of,
     read_card,
 )
 from app.inference.ert.screening import ErtScreen
@@ -75,9 +77,9 @@ def open_model(folder: Path, card: Card, provider: Provider = "cpu") -> Model:
     return Model(folder.absolute().name, card.version, rig, card, provider, screen, session)
 
 
-def load_model(folder: Path, provider: Provider = "cpu") -> Model:
+def load_model(bundle: Path, provider: Provider = "cpu") -> Model:
     """Checks a bundle's hashes, opens it and runs its example. It takes the folder's name."""
-    card = read_card(folder)
+    card, folder = read_card(bundle), files_of(bundle)
     try:
         model = open_model(folder, card, provider)
         gap = np.abs(example_map(model, folder) - np.load(folder / EXAMPLE_MAP_FILE)).max()
@@ -87,4 +89,4 @@ def load_model(folder: Path, provider: Provider = "cpu") -> Model:
         raise BundleError(f"it can't be run: {error}") from error
     if not gap <= _EXAMPLE_TOLERANCE:
         raise BundleError(f"its example's map is off by {gap:.3g}")
-    return model
+    return replace(model, name=Path(os.path.normpath(bundle.absolute())).name)

@@ -7,10 +7,9 @@ import numpy as np
 
 from app.arrays import FloatArray
 from app.inference.assessment import Assessment, BaselineUsed, Findings, Quality
-from app.inference.cracks import trace_cracks
+from app.inference.flaws import find_flaws
 from app.inference.measurement import Baseline, Measurement
 from app.inference.model import Model
-from app.inference.regions import outline_regions
 from app.inference.screening import SIMULATION, Screened
 
 Stage = Callable[[str], AbstractContextManager[object]]
@@ -20,6 +19,7 @@ _UNPLACED = (
     "that the model knows. There may be damage beyond its range: inspect the structure."
 )
 _BLIND = "With these sensors, this model finds no crack reliably enough to call anything intact."
+_TRIAL = "This is a trial model from a quick build. It never answers intact: build it in full."
 
 
 def assess(
@@ -49,13 +49,9 @@ def judge(model: Model, screened: Screened, maps: FloatArray, probability: float
     if not (np.isfinite(probability) and np.isfinite(maps).all()):
         return _cannot_assess(model, screened, "The network's answer is not a number.")
     rig, thresholds = model.rig, model.card.thresholds
-    is_cracked = probability > thresholds.crack_probability[screened.reference]
-    cracks, regions = [], None
-    if rig.damage.areas:
-        regions = outline_regions(maps, rig.grid, thresholds.tracing, has_void=is_cracked)
-        is_cracked = any(region.kind == "void" for region in regions)
-    elif is_cracked:
-        cracks = trace_cracks(maps[0], rig, thresholds.tracing)
+    is_called = probability > thresholds.crack_probability[screened.reference]
+    flaws = find_flaws(maps, rig, thresholds.tracing, is_cracked=is_called)
+    cracks, regions, is_cracked = flaws.cracks, flaws.regions, flaws.is_cracked
     length_m = _detectable_length_m(model, screened, behind_a_crack=is_cracked or bool(regions))
     if not is_cracked:
         # Wet patches account for a change only in keeping with their size.
@@ -64,6 +60,8 @@ def judge(model: Model, screened: Screened, maps: FloatArray, probability: float
             return _cannot_assess(model, screened, screened.doubt or _UNPLACED)
         if length_m is None and model.card.detectable:
             return _cannot_assess(model, screened, _BLIND)
+        if model.card.trial:
+            return _cannot_assess(model, screened)
     findings = Findings(
         verdict="cracked" if is_cracked else "intact",
         crack_probability=round(probability, 4),
@@ -71,9 +69,9 @@ def judge(model: Model, screened: Screened, maps: FloatArray, probability: float
         cracks=cracks,
         regions=regions,
         baseline=_baseline_used(screened),
-        quality=_quality(screened),
+        quality=_quality(model, screened),
     )
-    return Assessment(findings, maps)
+    return Assessment(findings, maps, change_over_limit=_change_over_limit(model, screened))
 
 
 def _detectable_length_m(model: Model, screened: Screened, *, behind_a_crack: bool) -> float | None:
@@ -98,13 +96,21 @@ def _cannot_assess(model: Model, screened: Screened, *issues: str) -> Assessment
         verdict="cannot_assess",
         regions=[] if model.rig.damage.areas else None,
         baseline=_baseline_used(screened),
-        quality=_quality(screened, *issues),
+        quality=_quality(model, screened, *issues),
     )
-    return Assessment(findings)
+    return Assessment(findings, change_over_limit=_change_over_limit(model, screened))
 
 
-def _quality(screened: Screened, *issues: str) -> Quality:
-    return Quality(issues=[*issues, *screened.issues], dead_sensors=list(screened.dead_sensors))
+def _change_over_limit(model: Model, screened: Screened) -> float:
+    limit = model.card.thresholds.change.get(screened.reference)
+    return screened.change / limit if limit else 0.0
+
+
+def _quality(model: Model, screened: Screened, *issues: str) -> Quality:
+    return Quality(
+        issues=[*issues, *screened.issues, *[_TRIAL] * model.card.trial],
+        dead_sensors=list(screened.dead_sensors),
+    )
 
 
 def _baseline_used(screened: Screened) -> BaselineUsed | None:

@@ -1,0 +1,108 @@
+"""The command that goes from a rig file to a bundle."""
+
+import argparse
+import shlex
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from training.commands.options import (
+    Arguments,
+    Commands,
+    add_command,
+    jobs_option,
+    rig_option,
+    trials_options,
+    whole,
+    workers_of,
+)
+
+if TYPE_CHECKING:
+    from app.inference.bundle import Card
+    from training.plan import Effort
+
+_LEAST_MINUTES, _MOST_MINUTES = 3, 100_000
+
+
+def add_to(commands: Commands) -> None:
+    text = "make a rig's model, in half an hour at most"
+    command = add_command(commands, "build", _build, text, rig_option, trials_options, jobs_option)
+    time = command.add_mutually_exclusive_group()
+    time.add_argument("--minutes", type=_minutes, help="the most that it may take (default: 30)")
+    time.add_argument(
+        "--quick", action="store_true", help="a trial model in 3 minutes, which never says intact"
+    )
+    option = command.add_argument
+    option("--out", type=Path, help="the bundle (default: the rig file's folder)")
+    option("--work", type=Path, help="keeps the data and checkpoints (default: the user's cache)")
+    option("--count", type=whole(256), help="samples to simulate, however long that takes")
+    option("--epochs", type=whole(1), help="passes over them, however long that takes")
+
+
+def _minutes(text: str) -> float:
+    try:
+        if _LEAST_MINUTES <= float(text) <= _MOST_MINUTES:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(
+        f"expected a number from {_LEAST_MINUTES} to {_MOST_MINUTES}, got {text!r}"
+    )
+
+
+def _build(args: Arguments) -> None:
+    started = monotonic()  # The imports take seconds.
+    from app.rigs import find_rig, load_rig
+
+    rig_path = find_rig(args.rig)
+    load_rig(rig_path)
+
+    import torch
+    from platformdirs import user_cache_path
+
+    from training.build import Order, build, drop_bulk, work_name
+    from training.clock import Clock
+    from training.plan import QUICK_MINUTES, USUAL_MINUTES, Effort
+
+    minutes = QUICK_MINUTES if args.quick else args.minutes or USUAL_MINUTES
+    effort = Effort(minutes=minutes, quick=args.quick, count=args.count, epochs=args.epochs)
+    is_bundled = rig_path not in (Path(args.rig), Path(args.rig, rig_path.name))
+    out = args.out or (Path(args.rig) if is_bundled else rig_path.parent)
+    work = args.work or user_cache_path("fissura") / work_name(rig_path, effort, args.seed)
+    command = _command(args, effort, out)
+    order = Order(rig_path, out, work, effort, command, args.seed, args.cases, args.per_specimen)
+    if args.jobs and args.jobs < torch.get_num_threads():
+        torch.set_num_threads(args.jobs)
+    with workers_of(args) as workers:
+        card = build(order, workers, Clock(effort.allowed_s, started))
+    if not args.work:
+        drop_bulk(work)
+    _print_summary(card, out)
+
+
+def _command(args: Arguments, effort: "Effort", out: Path) -> str:
+    """All that decides the bundle, without the paths of the user's own folders."""
+
+    def short(path: Path) -> str:
+        return path.name if path.is_absolute() else str(path)
+
+    words = ["fissura-train", "build", short(Path(args.rig)), "--seed", str(args.seed)]
+    fixed = {"--count": args.count, "--epochs": args.epochs, "--cases": args.cases}
+    words += [word for key, value in fixed.items() if value for word in (key, str(value))]
+    if effort.quick:
+        words += ["--quick"]
+    elif not all(fixed.values()):
+        words += ["--minutes", f"{effort.minutes:g}"]
+    return shlex.join([*words, "--per-specimen", str(args.per_specimen), "--out", short(out)])
+
+
+def _print_summary(card: "Card", out: Path) -> None:
+    for reference, scores in card.metrics["by_reference"].items():
+        print(f"Against the {reference}: Dice {scores['dice']}, accuracy {scores['accuracy']}")
+    for found in card.detectable:
+        if not (found.lost_sensors or found.behind_a_crack):
+            length = f"{found.length_m} m" if found.length_m else "none, so it never says intact"
+            print(f"Detectable length against the {found.reference}: {length}")
+    if card.trial:
+        print("This is a trial model. It never answers intact.")
+    print(f"Wrote {out}")
