@@ -1,6 +1,6 @@
 """How fine a lattice a wave rig needs, and the reasons why one can't work."""
 
-from math import ceil, prod, sqrt
+from math import ceil, inf, prod, sqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,12 +11,13 @@ from app.rigs.waveforms import ToneBurst
 if TYPE_CHECKING:
     from app.rigs.wave import WaveRig
 
-# Particles along a shear wave at the burst's centre frequency.
-_PARTICLES_A_WAVE = 8.0
+# Particles along a shear wave at the burst's centre frequency: enough, and ample where cheap.
+_PARTICLES_A_WAVE = 6.0
+_AMPLE_PARTICLES_A_WAVE = 12.0
 _FEWEST_PARTICLES_A_WAVE = 4.0
 _PARTICLES_ALONG_DAMAGE = 8.0
 _FEWEST_NODES = 2_500
-_PULSE_NODES = 10_000
+_USUAL_NODES = 10_000
 _MOST_NODES_FOR_DAMAGE = 40_000
 MOST_NODES = 200_000
 _MOST_VALUES = 2**24
@@ -42,17 +43,17 @@ def _nodes_at(region: shapely.Polygon, apart_m: float) -> int:
 
 def suitable_nodes(rig: "WaveRig") -> int:
     """Enough for the burst's wavelength, and for the damage's size."""
-    region, damage = rig.specimen.region, rig.damage.cracks or rig.damage.areas
-    assert damage
-    largest_m = damage.length_m[1] if hasattr(damage, "length_m") else damage.diameter_m[1]
+    region, cracks, areas = rig.specimen.region, rig.damage.cracks, rig.damage.areas
+    largest_m = min(cracks.length_m[1] if cracks else inf, areas.diameter_m[1] if areas else inf)
     for_damage = min(_nodes_at(region, largest_m / _PARTICLES_ALONG_DAMAGE), _MOST_NODES_FOR_DAMAGE)
     if rig.spectrum:
         wave_m = rig.material.s_speed_m_s / rig.spectrum.centre_hz
-        return max(_nodes_at(region, wave_m / _PARTICLES_A_WAVE), for_damage, _FEWEST_NODES)
+        ample = min(_nodes_at(region, wave_m / _AMPLE_PARTICLES_A_WAVE), _USUAL_NODES)
+        return max(_nodes_at(region, wave_m / _PARTICLES_A_WAVE), ample, for_damage, _FEWEST_NODES)
     # A pulse is used up to the shortest wave on the lattice, and plane stress must hold for that.
     shortest_m = _THICKNESSES_A_SHORTEST_WAVE * rig.material.thickness_m
     for_thickness = _nodes_at(region, shortest_m / _FEWEST_PARTICLES_A_WAVE)
-    return min(max(_PULSE_NODES, for_damage), for_thickness)
+    return min(max(_USUAL_NODES, for_damage), for_thickness)
 
 
 def resolved_frequency_hz(rig: "WaveRig") -> float:
@@ -149,7 +150,7 @@ def _require_time_to_cross(rig: "WaveRig") -> None:
 
 def _require_a_lattice(rig: "WaveRig") -> None:
     region, spectrum = rig.specimen.region, rig.spectrum
-    wave_m = rig.material.s_speed_m_s / spectrum.centre_hz if spectrum else np.inf
+    wave_m = rig.material.s_speed_m_s / spectrum.centre_hz if spectrum else inf
     if rig.nodes > MOST_NODES:
         if rig.simulation.nodes:
             raise ValueError(f"simulation.nodes: at most {MOST_NODES:,} can be simulated")

@@ -105,5 +105,16 @@ def _through_the_edge(crack: Crack, specimen: Specimen, spacing_m: float) -> Flo
     for tip, before in ((0, 1), (-1, -2)):
         step_m = line_m[tip] - line_m[before]
         if gaps_m[tip] <= specimen.edge_tolerance_m and step_m.any():
-            line_m[tip] += step_m * spacing_m / np.linalg.norm(step_m)
+            end_m = line_m[tip] + step_m * spacing_m / np.linalg.norm(step_m)
+            line_m[tip] = _short_of_the_far_side(line_m[tip], end_m, specimen.region)
     return line_m
+
+
+def _short_of_the_far_side(
+    tip_m: FloatArray, end_m: FloatArray, region: shapely.Polygon
+) -> FloatArray:
+    """`end_m`, or the middle of a narrow hole or slot that lies on the way there."""
+    gap = shapely.LineString([tip_m, end_m]).difference(region)
+    if gap.is_empty or not shapely.contains_xy(region, *end_m):
+        return end_m
+    return shapely.get_coordinates(gap)[:2].mean(axis=0)

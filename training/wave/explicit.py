@@ -18,6 +18,8 @@ from training.wave.transducers import Couplings
 _COURANT = 1.98
 # This share of the particles, the stiffest for their mass, is weighted down to suit the step.
 _WEIGHTED_SHARE = 0.005
+# A burst has none of the short waves that feel this, and a longer step lessens its dispersion.
+_BURST_WEIGHTED_SHARE = 0.02
 _CACHE_LINE_BYTES = 64
 # A tile's side in spacings, and the steps that it takes at a time. It fits in 1 MB of cache.
 _TILE_SPACINGS = 16
@@ -34,7 +36,8 @@ class ExplicitSolver:
 
     @cached_property
     def timeline(self) -> Timeline:
-        squared_rad_s = np.quantile(self._ceiling_n_m / self.plate.mass_kg, 1 - _WEIGHTED_SHARE)
+        share = _BURST_WEIGHTED_SHARE if self.plate.rig.spectrum else _WEIGHTED_SHARE
+        squared_rad_s = np.quantile(self._ceiling_n_m / self.plate.mass_kg, 1 - share)
         return Timeline(self.plate.rig, float(_COURANT / np.sqrt(squared_rad_s)))
 
     @cached_property

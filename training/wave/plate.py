@@ -8,7 +8,7 @@ import numpy as np
 from app.arrays import FloatArray
 from app.rigs import WaveRig
 from training.damage import Damage
-from training.wave.calibration import MAX_JITTER, calibrated_springs
+from training.wave.calibration import MAX_JITTER, calibrated_springs, tuned_springs
 from training.wave.cutting import Cut, cut_lattice
 from training.wave.edges import Supports
 from training.wave.lattice import Lattice, draw_lattice
@@ -71,7 +71,10 @@ def build_plate(
         raise ValueError(f"jitter: expected 0 to {MAX_JITTER} spacings, got {jitter}")
     ends_m = np.reshape(sum(rig.edges.stretches_m.values(), ()), (-1, 2))
     lattice = draw_lattice(rig.specimen.region, rig.nodes, jitter, rng, ends_m)
-    return LatticePlate(rig, calibrated_springs(lattice, rig.material, speed_ratio))
+    springs = calibrated_springs(lattice, rig.material, speed_ratio)
+    if rig.spectrum:
+        springs = tuned_springs(springs, rig.material, rig.spectrum.centre_hz / speed_ratio)
+    return LatticePlate(rig, springs)
 
 
 def draw_plate(rig: WaveRig, rng: np.random.Generator) -> LatticePlate:
