@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.rigs import find_rig, load_rig
+from app.rigs import ErtRig, find_rig, load_rig
 from training.dataset import DataSet, specimen_path
 from training.simulator import simulator_for
 
@@ -70,7 +70,8 @@ def _further_sample_s(folder: Path, jobs: int) -> float:
 def with_more_nodes(rig: str, factor: int, folder: Path) -> Path:
     """A copy of the rig's file in `folder`, with `simulation.nodes` multiplied."""
     path = find_rig(rig)
-    nodes = factor * load_rig(path).simulation.nodes
+    loaded = load_rig(path)
+    nodes = factor * (loaded.mesh_nodes if isinstance(loaded, ErtRig) else loaded.nodes)
     text = re.sub(r"(?m)^nodes\s*=.*$", "", path.read_text(encoding="utf-8"))
     if "[simulation]" not in text:
         text += "\n[simulation]\n"

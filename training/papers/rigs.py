@@ -28,7 +28,7 @@ class PaperRig:
 
     @cached_property
     def grid(self) -> Grid:
-        return Grid(self.bundled.specimen.region, *(self.cells or self.bundled.map.cells))
+        return Grid(self.bundled.specimen.region, *self.cells) if self.cells else self.bundled.grid
 
     def write(self, folder: Path) -> Path:
         """Writes the rig's file in the folder."""

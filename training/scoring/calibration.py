@@ -11,9 +11,8 @@ from scipy.special import expit, log_expit
 
 from app.arrays import BoolArray, FloatArray
 from app.inference.bundle import Thresholds, Tracing
-from app.inference.cracks import trace_cracks
+from app.inference.flaws import find_flaws
 from app.inference.model import screen_for
-from app.inference.regions import outline_regions
 from app.inference.screening import Screen, Screened
 from app.rigs import Rig
 from training.damage import Damage
@@ -167,10 +166,8 @@ def _best_tracing(rig: Rig, answers: list[_Answer], cells: Platt) -> Tracing:
     true = [answer.damage.cells(rig.scored_grid) for answer in answers]
 
     def cells_of(layers: FloatArray, tracing: Tracing) -> BoolArray:
-        if rig.damage.areas:
-            regions = outline_regions(layers, rig.grid, tracing, has_void=True)
-            return reported_cells((), regions, rig.scored_grid)
-        return reported_cells(trace_cracks(layers[0], rig, tracing), (), rig.scored_grid)
+        flaws = find_flaws(layers, rig, tracing, is_cracked=True)
+        return reported_cells(flaws.cracks, flaws.regions, rig.scored_grid)
 
     def merit(tracing: Tracing) -> float:
         overlap = Overlap.of((cells_of(layers, tracing) for layers in maps), true)

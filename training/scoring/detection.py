@@ -16,7 +16,7 @@ from app.inference.bundle import Detectable
 from app.inference.model import Model
 from app.rigs import Rig
 from training.batches import log_uniform
-from training.damage import Damage, draw_one, largest_size_m
+from training.damage import Damage, FlawKind, draw_one, largest_size_m
 from training.methods import references
 from training.scoring.pod import fit_curve
 from training.scoring.trials import Losses, Trials, cases
@@ -48,10 +48,14 @@ def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], d
                     hits[reference, lost].append(_is_hit(rig, findings, case.damage))
         sizes_m = np.array([_size_m(probe) for probe in probes])
         groups = dict(_groups(rig, probes))
+        with_all_m: dict[str, float] = {}
         for (reference, lost), found in hits.items():
             fits = {name: fit_curve(sizes_m[g], np.array(found)[g]) for name, g in groups.items()}
-            bounds_m = [fit.a90_95_m or np.inf for fit in fits.values()]
-            length_m = float(f"{max(bounds_m):.3g}") if np.isfinite(bounds_m).all() else None
+            bound_m = max(fit.a90_95_m or np.inf for fit in fits.values())
+            # The trials are too few to show a small loss, which costs at least its share of signal.
+            whole_m = with_all_m.setdefault(reference, bound_m)
+            bound_m = max(bound_m, whole_m / np.sqrt(1 - lost / len(rig.sensors_m)))
+            length_m = float(f"{bound_m:.3g}") if np.isfinite(bound_m) else None
             detectable.append(
                 Detectable(
                     reference=reference, lost_sensors=lost, behind_a_crack=behind, length_m=length_m
@@ -65,15 +69,14 @@ def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], d
 
 def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
     """One flaw of any size. Behind a crack, a large second one lies near, but clear of it."""
+    kind: FlawKind = "crack" if rig.damage.cracks else "void"
     largest_m, near_m = largest_size_m(rig), _NEAR_SHARE * rig.specimen.size_m
     while True:
-        probe = draw_one(
-            rig, largest_m * log_uniform(rng, _SMALLEST_SHARE, 1, 1).item(), rng, "void"
-        )
+        probe = draw_one(rig, largest_m * log_uniform(rng, _SMALLEST_SHARE, 1, 1).item(), rng, kind)
         if not behind:
             return probe
         for _ in range(20):
-            shield = draw_one(rig, largest_m * rng.uniform(0.5, 1), rng, "void")
+            shield = draw_one(rig, largest_m * rng.uniform(0.5, 1), rng, kind)
             gap_m = _shape(probe).distance(_shape(shield))
             if 2 * near_m < gap_m < 5 * near_m or (gap_m > 2 * near_m and rng.random() < 0.02):
                 return Damage(probe.cracks + shield.cracks, probe.areas + shield.areas)
