@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
+from app.inference.bundle import SCREENING_FILE
 from app.inference.measurement import Baseline, Measurement
 from app.inference.pipeline import assess, baseline_issues
+from app.inference.wave.screening import WaveScreen
+from app.rigs import find_rig
 from training.damage import Crack, Damage
 from training.scoring.trials import Trials, cases
 from training.simulator import Stream
@@ -80,6 +83,35 @@ def test_a_wrong_record_is_not_judged_nor_a_baseline(model, plain_cases, mistake
     assert result.verdict == "cannot_assess"
     assert cause in result.quality.issues[0]
     assert baseline_issues(model, Baseline(record))
+
+
+@pytest.fixture
+def screen(model, name):
+    """With a limit on every statistic, as training sets them."""
+    with np.load(find_rig(name).parent / SCREENING_FILE) as arrays:
+        return WaveScreen(
+            model.rig, dict(arrays), {"reordering": 30} | model.card.thresholds.misfit
+        )
+
+
+@pytest.mark.parametrize("pair", [(4, 5), (31, 40), (12, 14), (70, 79)])
+def test_neighbours_that_the_wave_reaches_together_are_found_swapped(screen, plain_cases, pair):
+    order = np.arange(81)
+    order[list(pair)] = pair[::-1]
+    for case in plain_cases[:3]:
+        screened = screen.screen(Measurement("signals", case.values[order]), ())
+        assert screened.inputs is None
+        assert "receivers {} and {} are swapped".format(*pair) in screened.issues[0]
+
+
+def test_a_junk_receiver_is_named_alone_wherever_it_is(screen, plain_cases):
+    record, rng = plain_cases[1].values, np.random.default_rng(0)
+    named = 0
+    for receiver in range(81):
+        junk = record.copy()
+        junk[receiver] = record.std() * rng.normal(size=record.shape[1:])
+        named += screen.screen(Measurement("signals", junk), ()).dead_sensors == [receiver]
+    assert named >= 0.95 * 81
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ _WINDOW = ("kaiser", 4.5)
 
 
 def band_of(rig: WaveRig) -> Band:
-    spacing_m = np.sqrt(rig.specimen.region.area / rig.simulation.nodes)
+    spacing_m = np.sqrt(rig.specimen.region.area / rig.nodes)
     nyquist_hz = rig.material.s_speed_m_s / (_PARTICLES_A_WAVE_AT_NYQUIST * spacing_m)
     step = max(1, round(rig.record.sample_rate_hz / (2 * nyquist_hz)))
     step = min(step, max(1, rig.record.samples // (3 * _FILTER_BLOCKS)))

@@ -32,7 +32,7 @@ _MOST_BASELINE_ERROR = 0.06
 class WaveBatches:
     def __init__(self, rig: WaveRig, arrays: Mapping[str, FloatArray], samples: Samples) -> None:
         self._rig, self._samples = rig, samples
-        self._fit, self._mirror = SignalFit(arrays), Mirror.of(rig)
+        self._fit, self._mirror = SignalFit(rig, arrays), Mirror.of(rig)
         band, rng = Band(arrays), np.random.default_rng(0)
         self._noise = BandNoise(rig, band)
         times = samples.baselines.shape[-1]
@@ -47,8 +47,7 @@ class WaveBatches:
         return Batch(network_inputs(fitted, residual), labels)
 
     def misfit(self, indices: IntArray, rng: np.random.Generator) -> Mapping[str, FloatArray]:
-        whole, by_receiver = self._fit.misfit(self._measure(indices, 0, rng)[0])
-        return whole | {name: values.max(axis=1) for name, values in by_receiver.items()}
+        return self._fit.misfit(self._measure(indices, 0, rng)[0]).worst()
 
     def change(self, indices: IntArray, rng: np.random.Generator) -> Mapping[str, FloatArray]:
         fitted, residual, _ = self._measure(indices, 1, rng)

@@ -16,6 +16,10 @@ class Band:
     def __init__(self, arrays: Mapping[str, FloatArray]) -> None:
         self.taps = arrays["taps"].astype(np.float32)
         self.step = self.taps.shape[1]
+        self._weights = {
+            components: np.kron(self.taps[:, ::-1], np.eye(components, dtype=np.float32))
+            for components in (1, 2)
+        }
 
     @property
     def noise_gain(self) -> float:
@@ -28,11 +32,10 @@ class Band:
         times, lags = samples // self.step, len(self.taps)
         blocks = np.asarray(record[..., : times * self.step, :], np.float32)
         blocks = blocks.reshape(-1, self.step * components)
-        weights = np.kron(self.taps[:, ::-1], np.eye(components, dtype=np.float32))
-        parts = (weights @ blocks.T).reshape(lags, components, -1, times)
+        parts = (self._weights[components] @ blocks.T).reshape(lags, components, -1, times)
         # Nothing has arrived in the first block, so its mean is the channel's offset.
-        offset = record[..., : self.step, :].mean(axis=-2, dtype=np.float32)
-        offset = offset.reshape(-1, components).T[..., None]
+        offset = np.einsum("rsc->cr", blocks[::times].reshape(-1, self.step, components))
+        offset = offset[..., None] / np.float32(self.step)
         reduced = -offset * self.taps.sum(axis=1).cumsum()[np.minimum(np.arange(times), lags - 1)]
         for lag, part in enumerate(parts[:times]):
             reduced[..., lag:] += part[..., : times - lag]

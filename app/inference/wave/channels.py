@@ -29,9 +29,10 @@ def at_unit_scale(record: FloatArray, alive: BoolArray) -> FloatArray:
 
     A record's scale means nothing, and this keeps its squares from overflowing.
     """
-    some = record[alive, :: max(1, 2 * record.shape[1] // _SAMPLES_LOOKED_AT)].astype(np.float64)
-    moved = (some - some[:, :1]).reshape(len(some), -1)  # A channel's offset is not its signal.
-    rms = max(float(np.median(np.sqrt(np.mean(moved**2, axis=1)))), 1e-300)
+    some = record[:, :: max(1, 2 * record.shape[1] // _SAMPLES_LOOKED_AT)]
+    some = np.ascontiguousarray(some.swapaxes(1, 2), np.float64)[alive]
+    moved = (some - some[..., :1]).reshape(len(some), -1)  # A channel's offset is not its signal.
+    rms = max(float(np.median(np.sqrt(np.vecdot(moved, moved) / moved.shape[1]))), 1e-300)
     with np.errstate(over="ignore"):
         scaled = np.divide(record, rms).astype(np.float32, copy=False)
     scaled[~alive] = 0

@@ -9,6 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import BoolArray, FloatArray, IntArray
+from app.inference.wave.agreement import Agreement
+from app.inference.wave.mistakes import wrong_orders
+from app.rigs import WaveRig
+
+# Fainter than this, a sound receiver's own noise would count as early energy.
+_MOST_FAINTNESS = 4.0
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,22 @@ class Normalised:
     alive: BoolArray
 
 
+@dataclass(frozen=True)
+class Misfit:
+    whole: dict[str, FloatArray]
+    """Statistics of each record, [batch]."""
+    by_receiver: dict[str, FloatArray]
+    """[batch, receiver]"""
+    best_swap: IntArray
+    """[batch, 2]: the receivers most likely to be swapped."""
+
+    def worst(self) -> dict[str, FloatArray]:
+        """Each record's worst of each statistic."""
+        return self.whole | {name: values.max(axis=1) for name, values in self.by_receiver.items()}
+
+
 class SignalFit:
-    def __init__(self, arrays: Mapping[str, FloatArray]) -> None:
+    def __init__(self, rig: WaveRig, arrays: Mapping[str, FloatArray]) -> None:
         intact = arrays["intact_basis"].astype(np.float32)  # [source, vector, *signal axes]
         self._intact = intact.reshape(*intact.shape[:2], -1)
         by_receiver = intact.reshape(*intact.shape[:3], -1).swapaxes(1, 2)
@@ -33,8 +53,7 @@ class SignalFit:
         self._polarity = arrays["polarity"].astype(np.float32).reshape(len(intact), -1)
         self._before_arrival = arrays["before_arrival"]  # [source, receiver, time]
         self._energy = arrays["receiver_energy"]  # [source, receiver]
-        self._cosines = arrays["band_cosines"]  # [band, time, frequency]
-        self._precision = arrays["band_precision"]  # [band, channel, channel]
+        self._agreement = Agreement(arrays, wrong_orders(rig).values())
 
     def normalise(self, signals: FloatArray, alive: BoolArray) -> Normalised:
         shape, batch = signals.shape, np.arange(len(signals))
@@ -65,49 +84,40 @@ class SignalFit:
         )
         return np.asarray(left / whole)
 
-    def misfit(self, fitted: Normalised) -> tuple[dict[str, FloatArray], dict[str, FloatArray]]:
-        """Statistics of each whole record [batch], and of each receiver [batch, receiver]."""
-        power = np.square(fitted.signals).mean(axis=2)
-        before = self._before_arrival[fitted.source]
-        early = np.vecdot(power, before)
+    def misfit(self, fitted: Normalised) -> Misfit:
+        power = np.einsum("brct,brct->brt", fitted.signals, fitted.signals)
+        power /= fitted.signals.shape[2]
+        early = np.vecdot(power, self._before_arrival[fitted.source])
         energy = power.mean(axis=-1) / self._energy[fitted.source]
-        disagreement = self._disagreement(fitted)
-
-        def typical(statistic: FloatArray) -> FloatArray:
-            return np.array([np.median(s[a]) for s, a in zip(statistic, fitted.alive, strict=True)])
-
-        level = np.maximum(typical(energy), 1e-20)[:, None]
+        agreed = self._agreement.of(fitted.signals, fitted.alive)
+        level, usual_early, usual_disagreement = living_median(
+            np.stack([energy, early, agreed.disagreement]), fitted.alive
+        )
+        level = np.maximum(level, 1e-20)[:, None]
+        faintness = np.sqrt(level / np.maximum(energy, 1e-20))
         by_receiver = {
-            "receiver_early": np.sqrt(early / level),
-            "receiver_loudness": np.sqrt(energy / level),
-            "receiver_faintness": np.sqrt(level / np.maximum(energy, 1e-20)),
-            "receiver_disagreement": np.sqrt(disagreement),
+            # A crack's shadow is faint, but as quiet as ever before the wave comes. Noise isn't.
+            "receiver_early": np.sqrt(early / level) * faintness.clip(1, _MOST_FAINTNESS) ** 2,
+            "receiver_loudness": 1 / faintness,
+            "receiver_faintness": faintness,
+            "receiver_disagreement": np.sqrt(agreed.disagreement),
         }
         whole = {
-            "early": np.sqrt(typical(early)),
-            "disagreement": np.sqrt(typical(disagreement)),
+            "early": np.sqrt(usual_early),
+            "disagreement": np.sqrt(usual_disagreement),
+            "reordering": agreed.reordering,
             "unexplained": 1 / np.maximum(1 - unexplained_share(fitted) ** 2, 1e-6),
         }
-        return whole, {name: value * fitted.alive for name, value in by_receiver.items()}
+        living = {name: values * fitted.alive for name, values in by_receiver.items()}
+        return Misfit(whole, living, agreed.best_swap)
 
-    def _disagreement(self, fitted: Normalised) -> FloatArray:
-        """How badly the other receivers predict each one's long waves, where 1 is usual.
 
-        Long waves obey the plate's equation of motion between receivers, crack or no crack, so
-        that each channel follows from the rest.
-        """
-        batch, receivers, components, times = fitted.signals.shape
-        spectra = fitted.signals.reshape(batch, 1, -1, times) @ self._cosines
-        spectra /= np.linalg.norm(spectra, axis=(-2, -1), keepdims=True) + 1e-20
-        innovation = self._precision @ spectra
-        for index in np.flatnonzero(~fitted.alive.all(axis=1)):
-            dead = np.repeat(~fitted.alive[index], components)
-            # A dead channel takes the value that the living ones predict.
-            columns = self._precision[..., dead]
-            guess = np.linalg.solve(columns[:, dead], innovation[index][:, dead])
-            innovation[index] -= columns @ guess
-        scores = np.square(innovation).sum(axis=-1) / self._precision.diagonal(0, 1, 2)
-        return np.asarray(scores.reshape(batch, -1, receivers, components).mean(axis=(1, 3)))
+def living_median(values: FloatArray, alive: BoolArray) -> FloatArray:
+    """The median over the last axis, of the living alone."""
+    ranked = np.sort(np.where(alive, values, np.inf), axis=-1)
+    count = np.broadcast_to(alive.sum(axis=-1, keepdims=True), (*values.shape[:-1], 1))
+    middle = np.take_along_axis(ranked, (count + np.array([-1, 0])) // 2, axis=-1)
+    return np.asarray(middle.mean(axis=-1))
 
 
 def unexplained_share(fitted: Normalised) -> FloatArray:

@@ -4,11 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.arrays import FloatArray
+from app.arrays import FloatArray, IntArray
 from app.inference.wave.band import Band
 from app.rigs import WaveRig
 
 _RATE_RATIOS = (0.25, 0.5, 0.8, 1.25, 2.0)
+
+
+def wrong_orders(rig: WaveRig) -> dict[str, IntArray]:
+    """Each usual way to list the receivers wrongly, and the order that undoes it."""
+    x, y = rig.sensors_m.T
+    return {
+        "the receivers are in reverse order": np.arange(len(x))[::-1],
+        "the receivers are listed by column, not by row": np.argsort(np.lexsort((y, x))),
+        "the receivers are listed from the top row down": np.argsort(np.lexsort((x, -y))),
+    }
+
+
+def swapped(first: int, second: int, count: int) -> tuple[str, IntArray]:
+    """The mistake of swapping two of so many receivers, and the order that undoes it."""
+    order = np.arange(count)
+    order[[first, second]] = second, first
+    return f"the leads of receivers {first} and {second} are swapped", order
 
 
 def undone_mistakes(
@@ -24,11 +41,8 @@ def undone_mistakes(
         yield "the array's axes are in another order", band.reduce(by_channel)
     by_sample = record.reshape(samples, receivers, components).swapaxes(0, 1)
     yield "the array's axes are in another order", band.reduce(by_sample)
-    yield "the receivers are in reverse order", signals[::-1]
-    x, y = rig.sensors_m.T
-    orders = {"by column, not by row": (y, x), "from the top row down": (x, -y)}
-    for name, keys in orders.items():
-        yield f"the receivers are listed {name}", signals[np.argsort(np.lexsort(keys))]
+    for cause, order in wrong_orders(rig).items():
+        yield cause, signals[order]
     for ratio in _RATE_RATIOS:
         nearest = np.minimum(np.rint(np.arange(samples) * ratio).astype(int), samples - 1)
         rate_hz = ratio * rig.record.sample_rate_hz

@@ -1,6 +1,6 @@
 """Decides whether a wave record can be judged, and with which receivers and baseline."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from threading import Lock
@@ -21,13 +21,14 @@ from app.inference.wave.alignment import subtract_best
 from app.inference.wave.band import Band
 from app.inference.wave.channels import at_unit_scale, sound_receivers
 from app.inference.wave.fit import (
+    Misfit,
     Normalised,
     SignalFit,
     living_rms,
     network_inputs,
     unexplained_share,
 )
-from app.inference.wave.mistakes import undone_mistakes
+from app.inference.wave.mistakes import swapped, undone_mistakes
 from app.rigs import WaveRig
 
 _KEPT_BASELINES = 256
@@ -59,7 +60,7 @@ class WaveScreen:
         self, rig: WaveRig, arrays: Mapping[str, FloatArray], limits: Mapping[str, float]
     ) -> None:
         self._rig, self._limits = rig, limits
-        self._band, self._fit = Band(arrays), SignalFit(arrays)
+        self._band, self._fit = Band(arrays), SignalFit(rig, arrays)
         self._stored: dict[str, _Examined] = {}
         self._storing = Lock()
 
@@ -186,40 +187,45 @@ class WaveScreen:
         """Drops the receivers that fit worst until the rest fit, or too few are left."""
         alive = sound.copy()
         while np.sum(~alive) <= self._rig.most_lost_sensors:
-            fitted, misfit, by_receiver = self._test(signals, alive)
-            worst = by_receiver.max()
-            if worst <= 1:
-                fits = excess(misfit, self._limits) <= 1
-                return _Examined(alive, fitted if fits else None)
-            if np.array_equal(alive, sound) and (cause := self._swap(signals, alive, by_receiver)):
+            fitted, misfit = self._test(signals, alive)
+            if self._excess_of(misfit) <= 1:
+                return _Examined(alive, fitted)
+            ratios = [v[0] / self._limits.get(n, np.inf) for n, v in misfit.by_receiver.items()]
+            by_receiver = np.max(ratios, axis=0)
+            if np.array_equal(alive, sound) and (
+                cause := self._swap(signals, alive, misfit, by_receiver)
+            ):
                 return _Examined(alive, problem=misfit_issue(subject, cause))
+            if by_receiver.max() <= 1:
+                return _Examined(alive)
             # A junk receiver spoils its neighbours' fit too, though less than its own.
-            alive &= by_receiver < max(0.8 * worst, 1)
+            alive &= by_receiver < max(0.8 * by_receiver.max(), 1)
         return _Examined(sound)
 
-    def _swap(self, signals: FloatArray, alive: BoolArray, by_receiver: FloatArray) -> str | None:
-        def undone() -> Iterator[tuple[str, FloatArray]]:
-            for first, second in combinations(np.sort(np.argsort(-by_receiver)[:_SUSPECTS]), 2):
-                swapped = signals.copy()
-                swapped[[first, second]] = signals[[second, first]]
-                yield f"the leads of receivers {first} and {second} are swapped", swapped
+    def _swap(
+        self, signals: FloatArray, alive: BoolArray, misfit: Misfit, by_receiver: FloatArray
+    ) -> str | None:
+        if misfit.whole["reordering"][0] > self._limits.get("reordering", np.inf):
+            pairs, margin = misfit.best_swap.tolist(), 1.0
+        elif by_receiver.max() > 1:
+            pairs = combinations(np.sort(np.argsort(-by_receiver)[:_SUSPECTS]), 2)
+            # Only a swap that clears the misfit by a wide margin is more than chance.
+            margin = max(1.0, 2 / by_receiver.max())
+        else:
+            return None
+        swaps = (swapped(first, second, len(signals)) for first, second in pairs)
+        undone = ((cause, signals[order]) for cause, order in swaps)
+        return likely_cause(undone, lambda other: margin * self._excess(other, alive))
 
-        # Only a swap that clears the misfit by a wide margin is more than chance.
-        margin = max(1.0, 2 / by_receiver.max())
-        return likely_cause(undone(), lambda other: margin * self._excess(other, alive))
-
-    def _test(
-        self, signals: FloatArray, alive: BoolArray
-    ) -> tuple[Normalised, dict[str, float], FloatArray]:
-        """The fit, its statistics, and each receiver's worst statistic over its limit."""
+    def _test(self, signals: FloatArray, alive: BoolArray) -> tuple[Normalised, Misfit]:
         fitted = self._fit.normalise(signals[None], alive[None].copy())
-        whole, by_receiver = self._fit.misfit(fitted)
-        misfit = {name: float(values.max()) for name, values in (whole | by_receiver).items()}
-        ratios = [v[0] / self._limits.get(name, np.inf) for name, v in by_receiver.items()]
-        return fitted, misfit, np.max(ratios, axis=0)
+        return fitted, self._fit.misfit(fitted)
 
     def _excess(self, signals: FloatArray, alive: BoolArray) -> float:
-        return excess(self._test(signals, alive)[1], self._limits)
+        return self._excess_of(self._test(signals, alive)[1])
+
+    def _excess_of(self, misfit: Misfit) -> float:
+        return excess({name: v.item() for name, v in misfit.worst().items()}, self._limits)
 
     def _loss(self, subject: str, alive: BoolArray) -> str:
         if not alive.any():
