@@ -49,7 +49,7 @@ def measure_stress(model: Model, trials: Trials) -> dict[str, object]:
     }
     others = wrong_rigs(rig, Stream.TEST.generator(trials.seed, 1 << 40))
     for part, (name, other) in enumerate(others, start=_FIRST_WRONG_RIG_PART):
-        for case in cases(other, Stream.TEST, trials.share(0.25), draw_plain, part):
+        for case in cases(other, Stream.TEST, replace(trials, count=max(trials.count // 10, 1)), draw_plain, part):
             wrong[name][case.assess(model, reference).findings.verdict] += 1
     return {
         "junk_sensor_named_alone": float(np.mean(named)),
