@@ -13,6 +13,9 @@ from app.rigs.fields import Count, NonNegative, Number, Point, Positive, Share, 
 from app.rigs.wave_limits import require_workable, resolved_frequency_hz, suitable_nodes
 from app.rigs.waveforms import Impulse, Spectrum, Waveform, spectrum_of
 
+MOST_POISSON_RATIO = 0.34
+"""A lattice gives 1/3 with bars alone, and less with shear springs."""
+
 EdgeKind: TypeAlias = Literal["free", "clamped", "absorbing"]
 Stretches: TypeAlias = tuple[tuple[Point, Point], ...]
 Axes: TypeAlias = tuple[Literal["x"]] | tuple[Literal["y"]] | tuple[Literal["x"], Literal["y"]]
@@ -22,8 +25,7 @@ class Plate(Table):
     """An isotropic plate in plane stress."""
 
     young_pa: Positive
-    poisson_ratio: Annotated[Number, Field(ge=0, le=0.34)]
-    """A lattice gives 1/3 with bars alone, and less with shear springs."""
+    poisson_ratio: Annotated[Number, Field(ge=0, le=MOST_POISSON_RATIO)]
     density_kg_m3: Positive
     thickness_m: Positive = 0.001
     damping_per_s: NonNegative = 0.0

@@ -30,8 +30,7 @@ class Ringing:
     @classmethod
     def draw(cls, rig: WaveRig, count: int, rng: np.random.Generator) -> "Ringing":
         assert rig.discs
-        resonance_hz = rig.discs.resonance_hz or np.multiply(_RESONANCE, rig.frequency_hz)
-        spans = rig.discs.gain, resonance_hz, rig.discs.quality
+        spans = rig.discs.gain, resonance_range_hz(rig), rig.discs.quality
         gain, resonance_hz, quality = (_log_uniform(span, (count,), rng) for span in spans)
         return cls(gain, resonance_hz, quality, rig.frequency_hz)
 
@@ -44,6 +43,12 @@ class Ringing:
         ratio = np.append(self.gain_at_hz, frequencies_hz) / self.resonance_hz[:, None]
         response = 1 / (1 - ratio**2 + 1j * ratio / self.quality[:, None])
         return np.asarray(self.gain[:, None] * response[:, 1:] / np.abs(response[:, :1]))
+
+
+def resonance_range_hz(rig: WaveRig) -> tuple[float, float]:
+    assert rig.discs
+    low, high = _RESONANCE
+    return rig.discs.resonance_hz or (low * rig.frequency_hz, high * rig.frequency_hz)
 
 
 def ring(rig: WaveRig, records: FloatArray, sources: list[int], rng: np.random.Generator) -> None:
@@ -82,6 +87,6 @@ def add_drive(rig: WaveRig, records: FloatArray, rng: np.random.Generator) -> No
 
 
 def _log_uniform(
-    span: tuple[float, float] | FloatArray, shape: tuple[int, ...], rng: np.random.Generator
+    span: tuple[float, float], shape: tuple[int, ...], rng: np.random.Generator
 ) -> FloatArray:
     return np.exp(rng.uniform(np.log(span[0]), np.log(span[1]), shape))

@@ -1,0 +1,104 @@
+"""Finds the wave speed, the damping and the source of a real record."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+from scipy.optimize import minimize, minimize_scalar
+
+from app.arrays import FloatArray
+from training.check.wave_filters import Filtered
+from training.check.wave_traces import SPEED_RATIOS, Medium, Passband, Responses, Traces
+
+_SEARCH_CHANNELS = 128
+_REFINING_SHOTS = 12
+_MOST_REFINEMENTS = 30
+# The trigger may be out by this share of the compared time.
+_DELAY_SHARE = 0.12
+# Damping is sought within this many decays over the compared time.
+_MOST_DECAYS = 8.0
+_SMOOTHING_CYCLES = 2.0
+
+
+def search(responses: Responses, measured: Traces) -> tuple[Medium, float]:
+    """The speed and delay at which the channels correlate best, and that correlation squared.
+
+    Each channel may have any gain and phase, so a few wrong leads only lower the peak.
+    """
+    band = responses.band
+    channels = np.argwhere(measured.values.any(axis=-1))
+    shots, leads = channels[:: -(-len(channels) // _SEARCH_CHANNELS)].T
+    some = replace(responses, values=responses.values[shots, leads][None])
+    length = fft.next_fast_len(2 * len(band.times_s))
+    rows = np.zeros((len(shots), len(band.times_s)))
+    rows[:, measured.live] = _unit(measured.values[shots, leads])
+    spectra = fft.rfft(rows, length)
+    reach = round(_DELAY_SHARE * len(band.times_s))
+    lags = np.arange(-reach, reach + 1)
+
+    def scores(medium: Medium) -> FloatArray:
+        simulated = fft.rfft(_unit(some.traces(medium)[0] * measured.live), length)
+        analytic = fft.ifft(2 * spectra * simulated.conj(), length)[:, lags]
+        return np.asarray((np.abs(analytic) ** 2).mean(axis=0))
+
+    ratios = np.exp(np.arange(*np.log(SPEED_RATIOS), _speed_step(band)))
+    media = [Medium(float(ratio), band.rig.material.damping_per_s) for ratio in ratios]
+    table = np.array([scores(medium) for medium in media])
+    best, lag = np.unravel_index(table.argmax(), table.shape)
+    return replace(media[best], delay_s=lags[lag] * band.step_s), float(table.max())
+
+
+def refine(responses: Responses, measured: Traces, medium: Medium) -> Medium:
+    """The damping, then the speed that leaves the least misfit, then the damping again."""
+    band, stride = responses.band, -(-len(measured.values) // _REFINING_SHOTS)
+    shots = np.flatnonzero(measured.values.any(axis=(1, 2)))[::stride]
+    some = replace(responses, values=responses.values[shots])
+    traces = Traces(measured.values[shots], measured.valid[shots], measured.live)
+
+    def fitted(medium: Medium) -> Filtered:
+        return Filtered.fit(band, some.traces(medium), traces)
+
+    def damped(medium: Medium) -> Medium:
+        damping_per_s = medium.damping_per_s + _further_damping_per_s(band, fitted(medium))
+        return replace(medium, damping_per_s=max(damping_per_s, 0.0))
+
+    medium, step = damped(medium), _speed_step(band)
+    start = np.array([[0], [step if medium.speed_ratio < 1 else -step]]) + medium.speed_ratio
+    found = minimize(
+        lambda ratio: fitted(replace(medium, speed_ratio=ratio[0])).misfit,
+        start[0],
+        method="Nelder-Mead",
+        bounds=[SPEED_RATIOS],
+        options={"initial_simplex": start, "xatol": step / 20, "maxfev": _MOST_REFINEMENTS},
+    )
+    return damped(replace(medium, speed_ratio=float(found.x[0])))
+
+
+def _further_damping_per_s(band: Passband, fit: Filtered) -> float:
+    """From the envelopes. A fit of waveforms would take their drift out of step for damping."""
+    times_s = band.times_s[fit.measured.live]
+    width = round(_SMOOTHING_CYCLES / (band.peak_hz * band.step_s))
+    # A channel that the simulation doesn't explain has no say.
+    weights = (fit.values**2).sum(axis=-1, keepdims=True)
+
+    def envelope(values: FloatArray) -> FloatArray:
+        power = (weights * _unit(values) ** 2).sum(axis=(0, 1))
+        return _unit(np.sqrt(uniform_filter1d(power, width).clip(0)))
+
+    measured = envelope(fit.measured.values)
+    found = minimize_scalar(
+        lambda decays: -measured @ envelope(fit.values * np.exp(-decays * times_s / times_s[-1])),
+        bounds=(-_MOST_DECAYS, _MOST_DECAYS),
+    )
+    return float(found.x / times_s[-1])
+
+
+def _speed_step(band: Passband) -> float:
+    """The change of speed that moves the last echo by half a radian."""
+    return float(0.5 / (2 * np.pi * band.peak_hz * band.times_s[-1]))
+
+
+def _unit(rows: FloatArray) -> FloatArray:
+    norms = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.where(norms, norms, 1))
