@@ -2,7 +2,7 @@
 
     FISSURA_TEST_DATA=... python -m benchmarks.served_accuracy [--url URL]
 
-Each rig's results are stored under the structure `benchmark-<rig>`.
+No result is stored. The wave baselines are, under `benchmark-wave-plate-with-baselines`.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def scored(name: str, replies: Iterable[Reply], truths: Iterable[Reply]) -> Scor
 
 def ert_cases(client: httpx.Client, data: Path, name: str) -> Scored:
     replies = (
-        post(client, "/predict/ert", delta_v, model=name, structure=f"benchmark-{name}")
+        post(client, "/predict/ert", delta_v, model=name, store="false")
         for delta_v in np.load(data / name / "cases.npz")["delta_v"]
     )
     return scored(name, replies, json.loads((data / name / "truth.json").read_text()))
@@ -88,8 +88,8 @@ def wave_records(client: httpx.Client, data: Path, *, with_baselines: bool) -> S
                 model=name,
             )
     replies = (
-        post(client, "/predict/wave", np.load(data / name / file), model=name, structure=structure)
-        for file in truths
+        post(client, "/predict/wave", values, model=name, structure=structure, store="false")
+        for values in (np.load(data / name / file) for file in truths)
     )
     return scored(name, replies, truths.values())
 
@@ -105,7 +105,7 @@ def tank_scores(client: httpx.Client, data: Path, level: int) -> Iterator[float]
         delta_v = np.where(
             lost, np.nan, loadmat(folder / f"data{target}.mat")["Uel"].ravel() - empty_v
         )
-        reply = post(client, "/predict/ert", delta_v, model=name, structure=f"benchmark-{name}")
+        reply = post(client, "/predict/ert", delta_v, model=name, store="false")
         yield score(reply, loadmat(folder / f"true{target}.mat")["truth"])
 
 

@@ -71,6 +71,7 @@ def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
     """One flaw of any size. Behind a crack, a large second one lies near, but clear of it."""
     kind: FlawKind = "crack" if rig.damage.cracks else "void"
     largest_m, near_m = largest_size_m(rig), _NEAR_SHARE * rig.specimen.size_m
+    clear_m = 2 * near_m
     while True:
         probe = draw_one(rig, largest_m * log_uniform(rng, _SMALLEST_SHARE, 1, 1).item(), rng, kind)
         if not behind:
@@ -78,9 +79,10 @@ def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
         for _ in range(20):
             shield = draw_one(rig, largest_m * rng.uniform(0.5, 1), rng, kind)
             gap_m = _shape(probe).distance(_shape(shield))
-            if 2 * near_m < gap_m < 5 * near_m or (gap_m > 2 * near_m and rng.random() < 0.02):
+            if gap_m >= clear_m and (gap_m < 5 * near_m or rng.random() < 0.02):
                 return Damage(probe.cracks + shield.cracks, probe.areas + shield.areas)
-        largest_m *= 0.9  # On a small specimen, large flaws may find no room together.
+        # On a small specimen, or round one hole, large flaws may find no room so far apart.
+        largest_m, clear_m = 0.95 * largest_m, 0.6 * clear_m
 
 
 def _shape(probe: Damage) -> BaseGeometry:
@@ -101,8 +103,11 @@ def _is_hit(rig: Rig, findings: Findings, probe: Damage) -> bool:
         *(shapely.LineString(crack.points_m) for crack in findings.cracks),
         *(shapely.Polygon(r.outline_m) for r in findings.regions or () if r.kind == "void"),
     ]
-    near_m = _NEAR_SHARE * rig.specimen.size_m
-    return any(shape.distance(_shape(probe)) <= near_m for shape in reported)
+    flaw, near_m = _shape(probe), _NEAR_SHARE * rig.specimen.size_m
+    if not (shield := Damage(probe.cracks[1:], probe.areas[1:])).is_intact:
+        # What is reported of the shield must not count for the flaw beside it.
+        near_m = min(near_m, flaw.distance(_shape(shield)) / 2)
+    return any(shape.distance(flaw) <= near_m for shape in reported)
 
 
 def _groups(rig: Rig, probes: list[Damage]) -> Iterator[tuple[str, BoolArray]]:

@@ -19,6 +19,8 @@ _SUSPECTS = 6
 _PLAIN_CHANGE = 30
 # Below this residual, where 1 is noise and model error, no reading is wild enough to matter.
 _GLITCHY_RESIDUAL = 0.5
+# Refused data within this many times the residual's limit may be severe damage. Noise is far past.
+_DAMAGE_LIKE_RESIDUAL = 10
 # Larger values would overflow single precision when squared, and no instrument reads them.
 _LARGEST_V = 1e12
 _UNITS = {"millivolts": 1e-3, "microvolts": 1e-6, "kilovolts": 1e3}
@@ -78,9 +80,12 @@ class ErtScreen:
                     doubt = f"Electrode {junk[0] + 1} is faulty, or there is damage at it."
             else:
                 # Units come last, since shrinking a junk electrode's readings hides them too.
-                cause = cause or likely_cause(_rescaled(delta_v), self._excess_of)
+                if not cause and (unit := likely_cause(_rescaled(delta_v), self._excess_of)):
+                    cause = f"{unit}, or a crack has cut the specimen through"
                 issue = misfit_issue("The measurement", cause or self._guess(junk, explanation))
-                return Screened(issues=[issue], dead_sensors=_numbers(~alive))
+                residual = explanation.misfit["residual"][0] / self._limits["residual"]
+                change = float(explanation.change[0]) if residual <= _DAMAGE_LIKE_RESIDUAL else 0.0
+                return Screened(issues=[issue], dead_sensors=_numbers(~alive), change=change)
         if not present.all():
             issues.append(f"{np.sum(~present)} of {len(present)} readings were left out.")
         return Screened(
