@@ -63,3 +63,14 @@ def test_regions_have_their_kind_and_area():
     # Counting cells of 3.6 mm gives these discs' areas to a few per cent.
     assert [void.area_m2, wet.area_m2] == pytest.approx(np.pi * np.square([0.03, 0.02]), rel=0.06)
     assert shapely.Polygon(wet.outline_m).centroid.distance(shapely.Point(-0.05, 0.02)) < 0.001
+
+
+@given(seed=st.integers(0, 10_000))
+def test_a_winding_crack_passes_through_the_cells_that_a_sharp_map_marks(seed):
+    rng = np.random.default_rng(seed)
+    line_m = np.column_stack([np.linspace(0.3, 1.1, 9), 0.3 + rng.uniform(-0.02, 0.05, 9).cumsum()])
+    marked = map_of(PANEL, line_m) > 0
+    (crack,) = trace_cracks(marked.astype("f"), PANEL, Tracing())
+    assert np.sum(PANEL.grid.cells_on([np.array(crack.points_m)]) != marked) <= 1  # One at a tip.
+    # Keeping to the cells must not make it zigzag: half a cell at each tip, and 3% of its length.
+    assert crack.length_m == pytest.approx(shapely.LineString(line_m).length, abs=0.06)

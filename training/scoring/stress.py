@@ -47,9 +47,10 @@ def measure_stress(model: Model, trials: Trials) -> dict[str, object]:
         )
         for part, (name, draw) in enumerate(beyond_the_range(rig).items(), start=2)
     }
+    few = replace(trials, count=max(trials.count // 10, 1))
     others = wrong_rigs(rig, Stream.TEST.generator(trials.seed, 1 << 40))
     for part, (name, other) in enumerate(others, start=_FIRST_WRONG_RIG_PART):
-        for case in cases(other, Stream.TEST, replace(trials, count=max(trials.count // 10, 1)), draw_plain, part):
+        for case in cases(other, Stream.TEST, few, draw_plain, part):
             wrong[name][case.assess(model, reference).findings.verdict] += 1
     return {
         "junk_sensor_named_alone": float(np.mean(named)),
