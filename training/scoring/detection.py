@@ -45,7 +45,7 @@ def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], d
                 values = losses.apply(case, lost)
                 for reference in references(rig):
                     findings = case.assess(model, reference, values).findings
-                    hits[reference, lost].append(_is_hit(rig, findings, case.damage))
+                    hits[reference, lost].append(is_hit(rig, findings, case.damage))
         sizes_m = np.array([_size_m(probe) for probe in probes])
         groups = dict(_groups(rig, probes))
         with_all_m: dict[str, float] = {}
@@ -98,7 +98,7 @@ def _size_m(probe: Damage) -> float:
     return float(shape.length if probe.cracks else 2 * np.sqrt(shape.area / np.pi))
 
 
-def _is_hit(rig: Rig, findings: Findings, probe: Damage) -> bool:
+def is_hit(rig: Rig, findings: Findings, probe: Damage) -> bool:
     reported = [
         *(shapely.LineString(crack.points_m) for crack in findings.cracks),
         *(shapely.Polygon(r.outline_m) for r in findings.regions or () if r.kind == "void"),
