@@ -38,7 +38,7 @@ def draw_map(
     specimen's bounding box. Layer 0 is red and layer 1 blue. Returns each layer's image, for a
     colour bar.
     """
-    outline = _draw_specimen(axes, rig)
+    outline = draw_specimen(axes, rig)
     images = [] if maps is None else _draw_layers(axes, rig, maps, outline)
     for crack in cracks:
         axes.plot(*np.transpose(crack.points_m), color=_LINE_COLOURS["crack"], linewidth=1.3)
@@ -89,7 +89,8 @@ def _view_m(rig: Rig) -> tuple[float, float, float, float]:
     return left - margin_m, bottom - margin_m, right + margin_m, top + margin_m
 
 
-def _draw_specimen(axes: Axes, rig: Rig) -> PathPatch:
+def draw_specimen(axes: Axes, rig: Rig) -> PathPatch:
+    """Returns its outline, to clip an image with."""
     from matplotlib.patches import PathPatch
     from matplotlib.path import Path
 

@@ -12,17 +12,20 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
-from app.inference.bundle import Card
+from app.inference.bundle import REPORT_FILE, Card
 from app.inference.model import load_model
 from app.rigs import load_rig
 from training.clock import Clock
+from training.dataset import DataSet
 from training.errors import TrainingError
-from training.evaluate import evaluate, write_card
+from training.evaluate import add_to_card, evaluate, within
 from training.export import stage
 from training.files import write_text
 from training.fit import CHECKPOINT_FILE, Run, fit
+from training.pictures.report import report_html
 from training.plan import MOST_CASES, Effort, Needs, Plan, Sizer
 from training.publish import publish, require_room_for_bundle, require_room_for_trial
+from training.real.intact import RealIntact
 from training.scoring.trials import Trials
 from training.simulate import simulate
 from training.supply import Supply
@@ -31,6 +34,7 @@ from training.workers import Workers
 _PLAN_FILE = "plan.json"
 _SPENT_FILE = "spent_s.txt"
 _LEAST_FIT_SHARE = 0.4
+_REPORT_TIME = 0.05
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Order:
     seed: int = 0
     cases: int | None = None
     per_specimen: int = 15
+    intact: RealIntact | None = None
 
 
 def build(order: Order, workers: Workers, clock: Clock) -> Card:
@@ -61,6 +66,9 @@ def build(order: Order, workers: Workers, clock: Clock) -> Card:
             plan = _simulate(order, plan, needs, workers, clock)
             if order.effort.count:
                 clock = clock.with_at_least(_LEAST_FIT_SHARE * clock.allowed_s + needs.scoring_s)
+            if order.intact:  # Screening needs no network, so a refusal needn't wait for one.
+                data = DataSet(order.work / "data")
+                order.intact.limits_for(Run.prepare(order.work / "run", data, data.split()[0]))
             plan = _fit(order, plan, needs, clock)
         else:
             _say(f"Using the network already trained in {order.work}. Delete that to train anew.")
@@ -125,19 +133,17 @@ def _score(order: Order, plan: Plan, run: Run, workers: Workers, clock: Clock) -
     supply = Supply(workers, Clock() if order.cases else clock)
     trials = Trials(order.cases or MOST_CASES, order.seed, order.per_specimen, supply)
     _step("3 of 3: calibrating and scoring", supply.clock)
-    card = stage(run.trained_network(), run, trials, command=order.command)
-    write_card(run.staged, card.model_copy(update={"trial": order.effort.quick}))
-    evaluate(run.staged, trials, record=True)
+    measuring = within(trials, 1 - _REPORT_TIME)
+    network, is_trial = run.trained_network(), order.effort.quick
+    stage(network, run, measuring, command=order.command, intact=order.intact, trial=is_trial)
+    evaluate(run.staged, measuring, record=True)
+    drawn = {name: count for name, count in supply.drawn.items() if "series" not in name}
+    effort = {"samples": plan.count, "passes": plan.passes, "cases": drawn}
+    add_to_card(run.staged, {"effort": effort})
     model = load_model(run.staged)
-    effort = {
-        "samples": plan.count,
-        "passes": plan.passes,
-        "cases": dict(supply.drawn),
-        "minutes": round(clock.spent_s / 60, 1),
-    }
-    card = model.card.model_copy(update={"metrics": model.card.metrics | {"effort": effort}})
-    write_card(run.staged, card)
-    return card
+    page = report_html(model, order.out.resolve().name, within(trials, 1))
+    write_text(run.staged / REPORT_FILE, page)
+    return model.card
 
 
 @contextmanager

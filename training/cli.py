@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from training.commands import build, papers, steps
+from training.commands import build, papers, specimen, steps
 from training.commands.options import Arguments, Parser
 from training.errors import TrainingError
 
@@ -11,7 +11,7 @@ from training.errors import TrainingError
 def _parser() -> Parser:
     parser = Parser(prog="fissura-train", description="Simulates a rig, and trains a model for it.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (build, steps, papers):
+    for group in (specimen, build, steps, papers):
         group.add_to(commands)
     return parser
 
@@ -19,12 +19,13 @@ def _parser() -> Parser:
 def main(typed: Sequence[str] | None = None) -> None:
     typed = sys.argv[1:] if typed is None else typed
     args = _parser().parse_args(typed, Arguments(typed=typed))
+    from app.errors import Refusal
     from app.inference.bundle import BundleError
     from app.rigs import RigError
 
     try:
         args.command(args)
-    except (TrainingError, RigError, BundleError, OSError) as error:
+    except (TrainingError, RigError, BundleError, Refusal, OSError) as error:
         sys.exit(f"fissura-train: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"fissura-train: {error}. Training needs the extra: pip install '.[train]'")

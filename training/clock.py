@@ -13,7 +13,7 @@ class Clock:
     """By default it never runs out."""
 
     allowed_s: float = math.inf
-    start: float = field(default_factory=monotonic)
+    start: float = field(default_factory=lambda: monotonic())
     path: Path | None = None
     """Where the time spent on saved work is kept, for a run that goes on after an interruption."""
 

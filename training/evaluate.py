@@ -5,15 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from app.inference.bundle import CARD_FILE, Card
+from app.inference.bundle import CARD_FILE, Card, files_of, read_card
 from app.inference.model import load_model
 from training.files import write_text
+from training.real.labelled import score_labelled
 from training.scoring.accuracy import measure_accuracy
 from training.scoring.stress import measure_stress
 from training.scoring.trials import Trials
 
 _STRESS_SHARE = 0.1
-_ACCURACY_TIME = 0.8
+_STRESS_SERIES = 8
+_ACCURACY_TIME = 0.7
 
 
 def evaluate(bundle: Path, trials: Trials, *, record: bool = False) -> dict[str, Any]:
@@ -26,16 +28,32 @@ def evaluate(bundle: Path, trials: Trials, *, record: bool = False) -> dict[str,
         "seed": trials.seed,
         "per_specimen": trials.per_specimen,
     }
-    stress = measure_stress(model, within(trials.share(_STRESS_SHARE), 1))
+    stress = measure_stress(model, within(trials.share(_STRESS_SHARE), 1, series=_STRESS_SERIES))
     figures = rounded({"test_set": test_set, "by_reference": by_reference, **stress})
     if record:
-        write_card(bundle, model.card.model_copy(update={"metrics": model.card.metrics | figures}))
+        add_to_card(bundle, figures)
     return figures
 
 
-def within(trials: Trials, share: float) -> Trials:
+def evaluate_labelled(bundle: Path, folder: Path, *, record: bool = False) -> dict[str, Any]:
+    """The same for the user's own measurements. The card gets only their summary."""
+    figures = rounded(score_labelled(load_model(bundle), folder))
+    if record:
+        summary = {key: value for key, value in figures.items() if not key.endswith("files")}
+        add_to_card(bundle, {"real_measurements": summary})
+    return figures
+
+
+def add_to_card(bundle: Path, figures: dict[str, Any]) -> None:
+    card = read_card(bundle)
+    write_card(files_of(bundle), card.model_copy(update={"metrics": card.metrics | figures}))
+
+
+def within(trials: Trials, share: float, **supply: Any) -> Trials:
     """For a measure that starts now, and may take this share of the time that is left."""
-    return replace(trials, supply=replace(trials.supply, clock=trials.supply.clock.part(share)))
+    return replace(
+        trials, supply=replace(trials.supply, clock=trials.supply.clock.part(share), **supply)
+    )
 
 
 def rounded(figures: dict[str, Any]) -> dict[str, Any]:

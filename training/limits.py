@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.arrays import FloatArray
 from app.inference.bundle import Thresholds
 from training.batches import ScreenedBatches, joined
 
@@ -9,13 +10,13 @@ _SAMPLES = 6144
 _BATCH = 256
 # Each of up to seven statistics refuses a thousandth of sound data at most: under 1% in all.
 _QUANTILE = 0.999
-# The sound data that looks most reversed is damage where the rig expects none.
-_QUANTILES = {"reversal": 0.99}
 # Room for the ways in which real data differs from any that was simulated.
 MARGIN = 1.25
-_LEAST = 0.05  # A statistic may be negative for all sound data, and a limit may not.
+_LEAST = 1e-6  # A limit may not be zero.
 # Limits that no simulation sets, since they describe how far a real rig may be from its file.
-_FIXED = {
+FIXED = {
+    # The critic's own training scales it to this, on samples that it was not taught.
+    "strangeness": 1.0,
     # An instrument ten times quieter than its rig says is more likely in the wrong unit.
     "quietness": 10.0,
     # Conductance is seldom known well, but a wrong unit is off by a thousand.
@@ -25,6 +26,11 @@ _FIXED = {
 }
 
 
+def sound_limit(values: FloatArray) -> float:
+    """The limit on a statistic of which sound measurements gave these values."""
+    return float(f"{max(MARGIN * np.quantile(values, _QUANTILE), _LEAST):.4g}")
+
+
 def screening_limits(batches: ScreenedBatches) -> Thresholds:
     rng = np.random.default_rng(0)
     chosen = rng.integers(
@@ -32,11 +38,9 @@ def screening_limits(batches: ScreenedBatches) -> Thresholds:
     )
     misfit, change = (
         {
-            name: float(
-                f"{max(MARGIN * np.quantile(values, _QUANTILES.get(name, _QUANTILE)), _LEAST):.4g}"
-            )
+            name: sound_limit(values)
             for name, values in joined([measure(indices, rng) for indices in chosen]).items()
         }
         for measure in (batches.misfit, batches.change)
     )
-    return Thresholds(misfit=misfit | (_FIXED if "quietness" in misfit else {}), change=change)
+    return Thresholds(misfit=misfit | (FIXED if "quietness" in misfit else {}), change=change)

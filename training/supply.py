@@ -20,14 +20,15 @@ Order = tuple[Sequence[Damage], np.random.Generator]
 """One specimen's damages, and the generator that draws the specimen."""
 Delivery = tuple[Sequence[Damage], Simulated, np.random.Generator]
 
-_LEAST_CASES = 10
-
 
 @dataclass(frozen=True)
 class Supply:
     workers: Workers = field(default_factory=Workers)
     clock: Clock = field(default_factory=Clock)
-    """One measure's. A measure draws two series of cases, and each may take half of its time."""
+    series: int = 2
+    """How many series of cases share the clock's time."""
+    least_cases: int = 10
+    """What a series gets however late it is."""
     drawn: Counter[str] = field(default_factory=Counter)
     """How many cases each series really had."""
 
@@ -35,7 +36,7 @@ class Supply:
         self, rig: Rig, orders: Iterable[Order], name: str, count: int
     ) -> Iterator[Delivery]:
         """The orders in turn, of `count` cases in all, until the time is up."""
-        clock, done = Clock(min(self.clock.allowed_s / 2, self.clock.left_s)), 0
+        clock, done = Clock(min(self.clock.allowed_s / self.series, self.clock.left_s)), 0
         with (
             closing(self.workers.map(partial(_measure, rig_json(rig)), orders)) as deliveries,
             tqdm(desc=name, total=count, unit="case", mininterval=2, leave=False) as progress,
@@ -45,7 +46,7 @@ class Supply:
                 size = len(delivery[0])
                 done += size
                 self.drawn[name] += size
-                if done >= _LEAST_CASES and clock.left_s <= 0:
+                if done >= self.least_cases and clock.left_s <= 0:
                     return
                 progress.total = int(min(count, max(done, done * clock.allowed_s / clock.spent_s)))
                 progress.update(size)

@@ -6,6 +6,7 @@ import torch
 
 from training import muon
 from training.batches import Batch
+from training.clock import Clock
 from training.errors import TrainingError
 from training.loop import Lesson, Schedule, train
 from training.losses import map_loss
@@ -71,3 +72,20 @@ def test_a_checkpoint_of_another_schedule_is_refused(tmp_path):
     train(Linear(), replace(LESSON, schedule=Schedule(1, 32)), tmp_path / "run.pt")
     with pytest.raises(TrainingError, match="other settings"):
         train(Linear(), LESSON, tmp_path / "run.pt")
+
+
+def test_a_clock_ends_the_schedule_sooner_with_the_rates_run_down(tmp_path, monkeypatch):
+    """Time passes by a second a batch, and there are 20 batches an epoch."""
+    signs = Signs(draws_left=1000)
+    monkeypatch.setattr("training.clock.monotonic", lambda: 1000 - signs.draws_left)
+    made = []
+
+    def optimisers(network):
+        made.extend(muon.optimisers(network))
+        return made
+
+    lesson = replace(LESSON, training=signs, optimisers=optimisers)
+    history = train(Linear(), lesson, tmp_path / "run.pt", Clock(50))
+    assert (history.passes, len(history.validation)) == (50 * 32, 3)
+    assert made[1].param_groups[0]["lr"] < 0.05 * made[1].defaults["lr"]
+    assert train(Linear(), LESSON, tmp_path / "run.pt", Clock(50)) == history

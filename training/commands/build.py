@@ -10,6 +10,7 @@ from training.commands.options import (
     Arguments,
     Commands,
     add_command,
+    is_bundled,
     jobs_option,
     rig_option,
     trials_options,
@@ -33,6 +34,13 @@ def add_to(commands: Commands) -> None:
         "--quick", action="store_true", help="a trial model in 3 minutes, which never says intact"
     )
     option = command.add_argument
+    option(
+        "--intact",
+        metavar="FILE",
+        type=Path,
+        nargs="+",
+        help="real measurements of the intact specimen, for the thresholds to hold on",
+    )
     option("--out", type=Path, help="the bundle (default: the rig file's folder)")
     option("--work", type=Path, help="keeps the data and checkpoints (default: the user's cache)")
     option("--count", type=whole(256), help="samples to simulate, however long that takes")
@@ -55,7 +63,7 @@ def _build(args: Arguments) -> None:
     from app.rigs import find_rig, load_rig
 
     rig_path = find_rig(args.rig)
-    load_rig(rig_path)
+    rig = load_rig(rig_path)
 
     import torch
     from platformdirs import user_cache_path
@@ -63,14 +71,18 @@ def _build(args: Arguments) -> None:
     from training.build import Order, build, drop_bulk, work_name
     from training.clock import Clock
     from training.plan import QUICK_MINUTES, USUAL_MINUTES, Effort
+    from training.real.intact import RealIntact
+    from training.real.repeats import read_repeats
 
     minutes = QUICK_MINUTES if args.quick else args.minutes or USUAL_MINUTES
     effort = Effort(minutes=minutes, quick=args.quick, count=args.count, epochs=args.epochs)
-    is_bundled = rig_path not in (Path(args.rig), Path(args.rig, rig_path.name))
-    out = args.out or (Path(args.rig) if is_bundled else rig_path.parent)
+    out = args.out or (Path(args.rig) if is_bundled(args.rig) else rig_path.parent)
     work = args.work or user_cache_path("fissura") / work_name(rig_path, effort, args.seed)
     command = _command(args, effort, out)
-    order = Order(rig_path, out, work, effort, command, args.seed, args.cases, args.per_specimen)
+    intact = RealIntact(rig, read_repeats(rig, args.intact)) if args.intact else None
+    order = Order(
+        rig_path, out, work, effort, command, args.seed, args.cases, args.per_specimen, intact
+    )
     if args.jobs and args.jobs < torch.get_num_threads():
         torch.set_num_threads(args.jobs)
     with workers_of(args) as workers:
@@ -93,10 +105,14 @@ def _command(args: Arguments, effort: "Effort", out: Path) -> str:
         words += ["--quick"]
     elif not all(fixed.values()):
         words += ["--minutes", f"{effort.minutes:g}"]
+    if args.intact:
+        words += ["--intact", *map(short, args.intact)]
     return shlex.join([*words, "--per-specimen", str(args.per_specimen), "--out", short(out)])
 
 
 def _print_summary(card: "Card", out: Path) -> None:
+    from app.inference.bundle import REPORT_FILE
+
     for reference, scores in card.metrics["by_reference"].items():
         print(f"Against the {reference}: Dice {scores['dice']}, accuracy {scores['accuracy']}")
     for found in card.detectable:
@@ -105,4 +121,6 @@ def _print_summary(card: "Card", out: Path) -> None:
             print(f"Detectable length against the {found.reference}: {length}")
     if card.trial:
         print("This is a trial model. It never answers intact.")
-    print(f"Wrote {out}")
+    if card.real_intact_measurements:
+        print(f"The thresholds hold on {card.real_intact_measurements} real intact measurements.")
+    print(f"Wrote the model in {out}, with a report: {out / REPORT_FILE}")

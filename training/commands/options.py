@@ -4,6 +4,7 @@ import argparse
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -42,6 +43,14 @@ def add_command(
 
 def rig_option(command: Parser) -> None:
     command.add_argument("rig", metavar="RIG", help="a rig file, its folder, or a bundled rig")
+
+
+def is_bundled(rig: str) -> bool:
+    """Whether RIG is a name, whose folder is the installed package's and not for writing in."""
+    from app.rigs import find_rig
+
+    found = find_rig(rig)
+    return found not in (Path(rig), Path(rig, found.name))
 
 
 def seed_option(command: Parser) -> None:

@@ -8,6 +8,7 @@ from training.commands.options import (
     Commands,
     add_command,
     as_typed,
+    is_bundled,
     jobs_option,
     rig_option,
     seed_option,
@@ -16,6 +17,7 @@ from training.commands.options import (
     whole,
     workers_of,
 )
+from training.errors import TrainingError
 
 
 def add_to(commands: Commands) -> None:
@@ -42,9 +44,12 @@ def add_to(commands: Commands) -> None:
     command.add_argument("run", metavar="RUN", type=Path, help="a run's folder")
     command.add_argument("--out", type=Path, required=True, help="the bundle's folder")
 
-    text = "score a bundle on new specimens"
+    text = "score a bundle on new specimens, or on your own measurements"
     command = add_command(commands, "evaluate", _evaluate, text, trials_options, jobs_option)
     command.add_argument("bundle", metavar="BUNDLE", help="its folder, or a bundled model's name")
+    command.add_argument(
+        "--data", metavar="DIR", type=Path, help="your measurements, labelled in DIR/truth.json"
+    )
     command.add_argument("--record", action="store_true", help="write the figures into its card")
 
 
@@ -82,8 +87,14 @@ def _export(args: Arguments) -> None:
 
 def _evaluate(args: Arguments) -> None:
     from app.rigs import find_rig
-    from training.evaluate import evaluate
+    from training.evaluate import evaluate, evaluate_labelled
 
-    with trials_of(args) as trials:
-        figures = evaluate(find_rig(args.bundle).parent, trials, record=args.record)
+    bundle = find_rig(args.bundle).parent
+    if args.record and is_bundled(args.bundle):
+        raise TrainingError(f"--record: {args.bundle} is a bundled model. Copy its folder first")
+    if args.data:
+        figures = evaluate_labelled(bundle, args.data, record=args.record)
+    else:
+        with trials_of(args) as trials:
+            figures = evaluate(bundle, trials, record=args.record)
     print(json.dumps(figures, indent=2))

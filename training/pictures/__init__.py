@@ -1,0 +1,1 @@
+"""Pictures of a rig, and the report on a model."""

@@ -1,0 +1,1 @@
+"""What training does with the measurements of a real specimen."""
