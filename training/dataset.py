@@ -11,14 +11,15 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from app.arrays import BoolArray, FloatArray, IntArray
+from app.inference.wave.paths import needs_baseline
 from app.rigs import Rig, WaveRig, load_rig
 from app.rigs.files import RIG_FILE
 from training.damage import Damage
 from training.errors import TrainingError
 from training.files import atomic
-from training.noise import record_rms
+from training.noise import usable_rms
 from training.simulator import Simulated
-from training.wave.band import band_of
+from training.wave.band import band_of, path_signals
 
 MANIFEST_FILE = "manifest.json"
 _ONE_VALIDATES_IN = 25
@@ -79,7 +80,12 @@ def write_specimen(
 
 
 def _compact(rig: WaveRig, records: FloatArray) -> FloatArray:
-    reduced = band_of(rig).reduce(records) / record_rms(records)[..., None, None, None]
+    rms = usable_rms(rig, records)
+    if needs_baseline(rig):
+        reduced = path_signals(rig, records / rms)
+        reduced = reduced if records.ndim > len(rig.measurement_shape) else reduced[0]
+    else:
+        reduced = band_of(rig).reduce(records) / rms
     return reduced.astype(np.float16)  # Rounding is 30 times finer than a usual rig's noise.
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.arrays import FloatArray
-from app.rigs import ErtRig, Rig
+from app.rigs import ErtRig, Rig, WaveRig
 
 
 def with_noise(
@@ -15,11 +15,15 @@ def with_noise(
         floor = rig.noise.share_of_rms_baseline**2 * np.mean(baseline**2, axis=-1, keepdims=True)
         noise *= np.sqrt((rig.noise.share_of_difference * measurements) ** 2 + floor)
     else:
-        noise *= rig.noise.share_of_rms * record_rms(measurements)[..., None, None, None]
+        noise *= rig.noise.share_of_rms * usable_rms(rig, measurements)
     return np.asarray(noise + measurements)
 
 
-def record_rms(records: FloatArray) -> FloatArray:
-    """The rms of each [..., receiver, sample, component] record."""
-    flat = records.reshape(*records.shape[:-3], -1)
-    return np.asarray(np.sqrt(np.vecdot(flat, flat) / flat.shape[-1]))
+def usable_rms(rig: WaveRig, measurements: FloatArray) -> FloatArray:
+    """Each wave measurement's rms without the drive and its crosstalk, with its axes kept."""
+    batch = measurements.shape[: -len(rig.measurement_shape)]
+    flat = measurements.reshape(*batch, -1)
+    if not rig.usable.all():
+        flat = flat[..., rig.usable.ravel()]
+    rms = np.sqrt(np.vecdot(flat, flat) / flat.shape[-1])
+    return np.reshape(rms, (*batch, *[1] * len(rig.measurement_shape)))

@@ -11,7 +11,6 @@ from scipy import fft, sparse
 from app.arrays import FloatArray, IntArray
 from app.rigs import WaveRig
 from training.wave.band import band_of
-from training.wave.timeline import waveform_n
 
 _OVERSAMPLING = 4
 # An arrival begins when its envelope first reaches this share of its receiver's largest.
@@ -27,7 +26,7 @@ class DelayAndSum:
         self._tick_s = self._band.step / (_OVERSAMPLING * rig.record.sample_rate_hz)
         self._sources_m = np.array([source.position_m for source in rig.sources])
         # The force through the same filter gives the lags. The filter needs its first block quiet.
-        force_n = np.pad(waveform_n(rig), (self._band.step, rig.record.samples))
+        force_n = np.pad(rig.burst, (self._band.step, rig.record.samples))
         pulse = self._analytic(force_n[None, None, : rig.record.samples, None])
         self._ticks = pulse.shape[-1]
         self._onset_lag = _onsets(pulse).item() - _OVERSAMPLING

@@ -68,7 +68,7 @@ def _varied(rig: WaveRig, band: Band, signals: FloatArray, rng: np.random.Genera
     """As other instruments would record them, at unit rms."""
     times = signals.shape[-1]
     parts = [part @ distortion(band, times, rng) for part in np.array_split(signals, 300)]
-    varied = np.concatenate(parts) + BandNoise(rig, band).draw(signals.shape, rng)
+    varied = np.concatenate(parts) + BandNoise(rig, band, times).draw(signals.shape, rng)
     return np.asarray(varied / np.sqrt(np.mean(varied**2, axis=(1, 2, 3), keepdims=True)))
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.arrays import FloatArray, IntArray
+from app.arrays import BoolArray, FloatArray, IntArray
 
 MOST_STRETCH = 0.04
 MOST_DELAY_SHARE = 0.04
@@ -27,12 +27,28 @@ def subtract_best(record: FloatArray, baselines: Sequence[FloatArray]) -> tuple[
     starts = [_coarse_warp(record, baseline) for baseline in baselines]
     least = _CONTENDER_SHARE * max(correlation for correlation, _ in starts)
     residuals = {
-        index: _refine(record, baselines[index], warp)
+        index: subtract_refined(record, baselines[index], warp)
         for index, (correlation, warp) in enumerate(starts)
         if correlation >= least
     }
     best = min(residuals, key=lambda i: float(np.linalg.norm(residuals[i])))
     return best, residuals[best]
+
+
+def subtract_best_living(
+    record: FloatArray, living: BoolArray, baselines: Sequence[tuple[FloatArray, BoolArray]]
+) -> tuple[int, FloatArray]:
+    """`subtract_best` of [..., component, time], where each comes with its living channels [...].
+
+    A channel that a baseline lacks is filled from the record, and is for the caller to mask.
+    """
+    times = record.shape[-1]
+    filled = [
+        np.where((living & also)[..., None, None], baseline, record).reshape(-1, times)
+        for baseline, also in baselines
+    ]
+    best, residual = subtract_best(record.reshape(-1, times), filled)
+    return best, residual.reshape(record.shape)
 
 
 def subtract_aligned(record: FloatArray, baseline: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -41,17 +57,26 @@ def subtract_aligned(record: FloatArray, baseline: FloatArray) -> tuple[FloatArr
     Works on [..., channel, time]. The residual is zero over the record's end, where a stretched
     baseline may have run out.
     """
-    length = record.shape[-1]
-    compared = np.arange(length) < length * (1 - MOST_STRETCH) - _HALF_WIDTH / 2
-    slope = (baseline.reshape(-1, length) @ _derivative(length)).reshape(baseline.shape)
-    time = np.arange(length, dtype=np.float32)
-    terms = np.stack([baseline, slope, slope * time], axis=-3) * compared
-    terms = terms.reshape(*terms.shape[:-2], -1)
-    target = (record * compared).reshape(*record.shape[:-2], 1, -1)
+    terms = warp_terms(baseline)
+    target = (record * compared_times(record.shape[-1])).reshape(*record.shape[:-2], 1, -1)
     gram = np.vecdot(terms[..., None, :], terms[..., None, :, :]).astype(np.float64)
     weights = (np.linalg.pinv(gram) @ np.vecdot(terms, target)[..., None]).astype(np.float32)
     residual = target - weights.swapaxes(-1, -2) @ terms
     return residual.reshape(record.shape), weights[..., 0]
+
+
+def compared_times(length: int) -> BoolArray:
+    """All but the record's end."""
+    return np.arange(length) < length * (1 - MOST_STRETCH) - _HALF_WIDTH / 2
+
+
+def warp_terms(baseline: FloatArray) -> FloatArray:
+    """What gain, delay and stretch each add: [..., channel, time] to [..., 3, (channel, time)]."""
+    length = baseline.shape[-1]
+    slope = (baseline.reshape(-1, length) @ _derivative(length)).reshape(baseline.shape)
+    time = np.arange(length, dtype=np.float32)
+    terms = np.stack([baseline, slope, slope * time], axis=-3) * compared_times(length)
+    return np.asarray(terms.reshape(*terms.shape[:-2], -1))
 
 
 def interpolation(times: FloatArray, length: int) -> FloatArray:
@@ -89,7 +114,7 @@ def _coarse_warp(record: FloatArray, baseline: FloatArray) -> tuple[float, Float
     return float(correlation[best] / np.linalg.norm(baseline)), warps[best]
 
 
-def _refine(record: FloatArray, baseline: FloatArray, warp: FloatArray) -> FloatArray:
+def subtract_refined(record: FloatArray, baseline: FloatArray, warp: FloatArray) -> FloatArray:
     """Gauss-Newton from a (delay, stretch) that is within about a sample."""
     length = record.shape[-1]
     for _ in range(6):

@@ -26,6 +26,12 @@ class Band:
         """What white noise's standard deviation is multiplied by."""
         return float(np.linalg.norm(self.taps))
 
+    def noise_correlation(self, times: int) -> FloatArray:
+        """Between so many successive samples of what white noise becomes, [time, time]."""
+        taps = self.taps.ravel()
+        by_lag = np.pad(np.correlate(taps, taps, "full")[len(taps) - 1 :: self.step], (0, times))
+        return np.asarray(by_lag[np.abs(np.arange(times) - np.arange(times)[:, None])] / by_lag[0])
+
     def reduce(self, record: FloatArray) -> FloatArray:
         """From [..., sample, component] to [..., component, time]."""
         *lead, samples, components = record.shape

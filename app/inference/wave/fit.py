@@ -35,8 +35,8 @@ class Misfit:
     """Statistics of each record, [batch]."""
     by_receiver: dict[str, FloatArray]
     """[batch, receiver]"""
-    best_swap: IntArray
-    """[batch, 2]: the receivers most likely to be swapped."""
+    best_swap: IntArray | None = None
+    """[batch, 2]: the receivers most likely to be swapped, where the fit can tell."""
 
     def worst(self) -> dict[str, FloatArray]:
         """Each record's worst of each statistic."""
