@@ -187,10 +187,11 @@ def _ways_m(rig: WaveRig, shape: tuple[int, int], stride: int) -> FloatArray:
     starts_m = np.vstack([rig.sources_m[paths.sources], rig.sensors_m[paths.receivers]])
     lengths_m = way_lengths_m(rig.specimen.region, starts_m, centres_m)
     source, receiver = paths.ends
-    return (lengths_m[source] + lengths_m[len(paths.sources) + receiver]).T.reshape(*shape, -1)
+    ways_m = lengths_m[source] + lengths_m[len(paths.sources) + receiver]
+    return np.asarray(ways_m.T.reshape(*shape, -1))
 
 
 def _slopes(ways_m: FloatArray, rig: WaveRig, stride: int) -> FloatArray:
     """Half the ways' gradient: 1 for an echo straight back, and 0 on the direct path."""
     gradient = np.gradient(ways_m, *(stride * rig.grid.cell_m), axis=(1, 0))
-    return np.asarray(np.clip(np.stack(gradient) / 2, -1, 1))
+    return np.asarray(np.clip(np.array(gradient) / 2, -1, 1))

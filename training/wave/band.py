@@ -56,7 +56,7 @@ def quadrature(times: int) -> FloatArray:
 
 def ticks_of(rig: WaveRig, band: Band, time_s: FloatArray) -> FloatArray:
     """Where in the band's signals the record's times come out."""
-    return time_s * rig.record.sample_rate_hz / band.step + len(band.taps) / 2 - 1
+    return np.asarray(time_s * rig.record.sample_rate_hz / band.step + len(band.taps) / 2 - 1)
 
 
 def pulse_ticks(rig: WaveRig, band: Band) -> float:

@@ -15,7 +15,7 @@ class Band:
 
     def __init__(self, arrays: Mapping[str, FloatArray]) -> None:
         self.taps = arrays["taps"].astype(np.float32)
-        self.step = self.taps.shape[1]
+        self.step: int = self.taps.shape[1]
         self._weights = {
             components: np.kron(self.taps[:, ::-1], np.eye(components, dtype=np.float32))
             for components in (1, 2)

@@ -90,7 +90,9 @@ class PathFit:
             }
 
         hearing, sending = by_transducer(1), by_transducer(2)
-        by_receiver = {name: np.zeros((len(living), self._receivers)) for name in hearing}
+        by_receiver: dict[str, FloatArray] = {
+            name: np.zeros((len(living), self._receivers)) for name in hearing
+        }
         sends = self.paths.driven & (len(self.paths.shots) > 1)
         for name, values in by_receiver.items():
             values[:, self.paths.receivers] = np.maximum(hearing[name], sending[name] @ sends)
@@ -171,7 +173,7 @@ def _arrival_curves(signals: FloatArray) -> FloatArray:
 def _median(values: FloatArray, living: BoolArray, axes: tuple[int, ...]) -> FloatArray:
     """Of [batch, shot, receiver], over the living along these axes. 0 where there are none."""
     if len(axes) == 1:
-        values, living = (np.moveaxis(x, axes[0], -1) for x in (values, living))
+        values, living = values.swapaxes(axes[0], -1), living.swapaxes(axes[0], -1)
     else:
-        values, living = (x.reshape(len(x), -1) for x in (values, living))
+        values, living = values.reshape(len(values), -1), living.reshape(len(living), -1)
     return np.where(living.any(axis=-1), living_median(values, living), 0)

@@ -65,7 +65,7 @@ class Paths:
 
         Both are the same where only one way is measured.
         """
-        return self._forth_and_back % self.driven.size
+        return np.asarray(self._forth_and_back % self.driven.size)
 
     @cached_property
     def _forth_and_back(self) -> IntArray:

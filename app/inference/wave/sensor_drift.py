@@ -29,7 +29,7 @@ def subtract_drifted(record: FloatArray, baseline: FloatArray, noise: float) -> 
     terms[:, 2] /= times
     target = (record * compared_times(times)).reshape(len(terms), 1, -1)
     columns = np.concatenate([terms, target], axis=1).swapaxes(1, 2)
-    fit = np.zeros((*channels, 3))
+    fit: FloatArray = np.zeros((*channels, 3))
     fit[..., 0] = 1
     residual = target - terms[:, :1]
     for _ in range(_REWEIGHTINGS):
