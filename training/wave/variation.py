@@ -11,7 +11,7 @@ from app.inference.wave.band import Band
 from app.inference.wave.channels import without_crosstalk
 from app.rigs import WaveRig
 from training.batches import log_uniform
-from training.wave.band import quadrature
+from training.wave.band import band_of, quadrature
 
 MOST_DELAY_SAMPLES = 1.5
 # At 60% of Nyquist a lattice's shear waves run 3% slow, and a real plate's don't.
@@ -83,12 +83,12 @@ def aged(baselines: FloatArray, rng: np.random.Generator) -> FloatArray:
 
 
 def drifted_measurement(
-    rig: WaveRig, band: Band, measurement: FloatArray, rng: np.random.Generator
+    rig: WaveRig, measurement: FloatArray, rng: np.random.Generator
 ) -> FloatArray:
     """A whole measurement after as much drift as a healthy structure's baselines leave."""
     channels = without_crosstalk(rig, measurement).reshape(1, -1, *measurement.shape[-2:])
     size = rng.uniform(0, _MOST_BASELINE_ERROR, (1, 1, 1, 1))
-    drift = _drift(channels.swapaxes(-1, -2), size, band.step, rng).swapaxes(-1, -2)
+    drift = _drift(channels.swapaxes(-1, -2), size, band_of(rig).step, rng).swapaxes(-1, -2)
     return np.asarray(measurement + drift.reshape(measurement.shape), measurement.dtype)
 
 
