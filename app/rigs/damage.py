@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 import numpy as np
 import shapely
 from pydantic import BeforeValidator, Field, model_validator
+from shapely.geometry.base import BaseGeometry
 from shapely.geometry.polygon import orient
 
 from app.arrays import FloatArray
@@ -100,7 +101,7 @@ def root_stretches_m(cracks: Cracks, region: shapely.Polygon, start: CrackStart)
     return np.asarray(stretches_m[off_deg < np.ptp(cracks.heading_deg) / 2 + MOST_TILT_DEG])
 
 
-def _start_box(cracks: Cracks, region: shapely.Polygon) -> shapely.Geometry:
+def _start_box(cracks: Cracks, region: shapely.Polygon) -> BaseGeometry:
     """A box, a line or a point."""
     x, y = np.transpose(cracks.start_box_m or np.reshape(region.bounds, (2, 2)))
     return shapely.MultiPoint(list(product(x, y))).convex_hull

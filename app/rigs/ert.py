@@ -131,7 +131,7 @@ class ErtRig(BaseRig):
             2 * region.area / region.length / _ACROSS_SPECIMEN,
         )
         nodes = np.clip(region.area / (np.sqrt(3) / 2 * spacing_m**2), _FEWEST_NODES, _MOST_NODES)
-        return round(nodes) // (4 if self.simulation.elements == "quadratic" else 1)
+        return round(float(nodes)) // (4 if self.simulation.elements == "quadratic" else 1)
 
     @property
     def _apart_m(self) -> FloatArray:

@@ -125,7 +125,7 @@ class Readings(Table):
         if self.order == "rotating":
             read = (read + driven[:, :1]) % self._electrode_count
         kept = self.include_driven | ~(driven[:, :, None] == read[:, None]).any(axis=(1, 2))
-        return np.column_stack([driven, read, injection])[kept]
+        return np.asarray(np.column_stack([driven, read, injection])[kept])
 
     def _pairs_of(self, key: str) -> IntArray:
         """Shape [pair, 2], counted from 1. A pattern has a pair from each electrode in turn."""
@@ -138,7 +138,7 @@ class Readings(Table):
         step = steps.get(value) or int(value.removeprefix("skip-")) + 1
         if step >= count:
             raise ValueError(f"{key}: {count} electrodes can skip {count - 2} at most, got {value}")
-        return (np.arange(count)[:, None] + (0, step)) % count + 1
+        return np.asarray((np.arange(count)[:, None] + (0, step)) % count + 1)
 
     def _require_real_electrodes(self) -> None:
         for key in ("injections", "pairs", "table"):

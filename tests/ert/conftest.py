@@ -21,7 +21,7 @@ BRACKET = {
     "electrodes": {
         "positions_m": [
             *[(0, 0), (0.6, 0), (1, 0.2), (0.2, 1), (0, 0.6), (0.35, 0.25)],
-            *[(0.75, 0.45), (0, 0.3)],
+            *[(0.45, 0.75), (0, 0.3)],
         ],
         "width_m": 0.08,
     },
@@ -35,13 +35,30 @@ BRACKET = {
 }
 
 
+# Uniform, with 16 electrodes and the usual 208 readings.
+DISC = {
+    "method": "ert",
+    "specimen": {"radius_m": 1},
+    "material": {"sheet_conductance_s": 1},
+    "electrodes": {"around_edge": 16, "width_m": 0.06},
+    "readings": {
+        "injections": "adjacent",
+        "pairs": "adjacent",
+        "include_driven": False,
+        "current_a": 1,
+    },
+    "damage": {"areas": {"diameter_m": (0.2, 0.6)}},
+    "simulation": {"nodes": 1000},
+}
+
+
 @pytest.fixture(scope="session")
 def make_rig():
-    """A bundled rig or the bracket, with some keys of some tables replaced."""
+    """A bundled rig, the bracket or the disc, with some keys of some tables replaced."""
 
     def make(name, **changes):
-        is_bundled = name != "bracket"
-        tables = load_rig(find_rig(name)).model_dump(exclude_unset=True) if is_bundled else BRACKET
+        tables = {"bracket": BRACKET, "disc": DISC}.get(name)
+        tables = tables or load_rig(find_rig(name)).model_dump(exclude_unset=True)
         changed = {table: tables.get(table, {}) | keys for table, keys in changes.items()}
         return ErtRig.model_validate(tables | changed)
 
@@ -53,7 +70,9 @@ class Square:
 
     region = shapely.box(-0.5, -0.5, 0.5, 0.5)
 
-    def __init__(self, nodes, kind, seed=0, sides=((-0.5, 0), (0.5, 0)), contact_s=1e6):
+    def __init__(self, nodes, kind, seed=0, sides=((-0.5, 0), (0.5, 0)), contact_s=1e6, hole=None):
+        if hole:
+            self.region -= hole
         mesh = draw_mesh(self.region, nodes, np.empty((0, 2)), np.random.default_rng(seed))
         triangle, side = mesh.boundary_sides.T
         middles_m = mesh.nodes_m[mesh.triangles[triangle[:, None], SIDES[side]]].mean(axis=1)

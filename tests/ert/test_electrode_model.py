@@ -110,8 +110,8 @@ def test_reciprocity(cracked):
 
 def test_current_is_conserved(cracked):
     specimen, links_s = cracked
-    model = specimen.model
-    potential_v = model.potentials_ohm(links_s) @ [0, 0, 1, 0, -1, 0]
+    model, currents_a = specimen.model, [0, 0, 1, 0, -1, 0, 0, 0]
+    potential_v = model.potentials_ohm(links_s) @ currents_a
 
     # Through each contact, by Ohm's law on the mean potential under the electrode.
     element, side, electrode = model.covered.T
@@ -119,11 +119,11 @@ def test_current_is_conserved(cracked):
     length_m = np.linalg.norm(np.subtract(*model.elements.nodes_m[nodes[:, :2].T]), axis=1)
     quadrature = {2: [1 / 2, 1 / 2], 3: [1 / 6, 1 / 6, 2 / 3]}[nodes.shape[1]]
     under_v = np.bincount(electrode, length_m * (potential_v[nodes] @ quadrature))
-    drop_v = potential_v[-6:] - under_v / np.bincount(electrode, length_m)
-    assert drop_v * specimen.contact_s == pytest.approx([0, 0, 1, 0, -1, 0], abs=1e-10)  # Rounding.
+    drop_v = potential_v[-8:] - under_v / np.bincount(electrode, length_m)
+    assert drop_v * specimen.contact_s == pytest.approx(currents_a, abs=1e-10)  # Rounding.
 
     # Through sections that part electrode 3, at x = 1, from all the others.
-    x_m = np.append(model.elements.nodes_m[:, 0], [0, 0, 1, 0, 0, 0])
+    x_m = np.append(model.elements.nodes_m[:, 0], [0, 0, 1, 0, 0, 0, 0, 0])
     first, second = model.link_ends.T
     flow_a = links_s * (potential_v[first] - potential_v[second])
     for section_m in (0.7, 0.8, 0.9):

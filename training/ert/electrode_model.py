@@ -75,7 +75,7 @@ class ElectrodeModel:
         under = self.padded[:, 0]
         area_m2 = elements.mesh.areas_m2[under]
         inside = self._contacts(self.padded, elements.nodes[under], area_m2, shape.face_mass)
-        return Contacts(*(np.concatenate(both) for both in zip(along, inside, strict=True)))
+        return Contacts._make(np.concatenate(both) for both in zip(along, inside, strict=True))
 
     def links_s(
         self, sheet_s: FloatArray, contact_s: FloatArray, damaged: FloatArray | None = None

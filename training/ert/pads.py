@@ -9,9 +9,8 @@ import shapely
 from app.arrays import FloatArray, IntArray
 from training.mesh import Mesh
 
-_RIM_NODES = 12
 # Round a small pad, rings of so many nodes widen by this factor until they meet the lattice.
-_RING_NODES, _RING_GROWTH = 10, 1.7
+_RING_NODES, _RING_GROWTH = 16, 1.4
 # A node keeps this share of its own spacing from the edge, from the lattice and from other pads'.
 _CLEARANCE = 0.55
 
@@ -28,7 +27,7 @@ class Pads:
         """A mesh's inner nodes: the lattice, with rings of nodes in its place at each pad."""
         rings = list(self._rings(spacing_m))
         offsets_m = np.vstack([_circle(radius_m, nodes) for radius_m, nodes in rings])
-        radius_m = np.repeat(*zip(*rings, strict=True))
+        radius_m = np.concatenate([np.full(n, r) for r, n in rings])
         room_m = _CLEARANCE * np.concatenate(
             [np.full(n, 2 * np.pi * r / n if r else rings[1][0] / 2) for r, n in rings]
         )
@@ -52,7 +51,7 @@ class Pads:
         # The current crowds at the rim, so even the smallest pad has a ring within it.
         inner = max(2, round(self.radius_m / spacing_m))
         for radius_m in self.radius_m * (np.arange(1, inner + 1) / inner):
-            least = _RIM_NODES * radius_m / self.radius_m
+            least = _RING_NODES * radius_m / self.radius_m
             yield radius_m, round(max(least, 2 * np.pi * radius_m / spacing_m))
         radius_m = self.radius_m * _RING_GROWTH
         while 2 * np.pi * radius_m / _RING_NODES < spacing_m:

@@ -142,7 +142,7 @@ def certain_signs(rig: ErtRig) -> FloatArray:
     a, b, m, n = indices = rig.readings.electrode_indices.T
     driven = np.sign(1.0 * (m == a) + (n == b) - (m == b) - (n == a))
     ring, points = rig.specimen.region.exterior, shapely.points(rig.sensors_m)
-    on_outline = shapely.dwithin(ring, points, rig.specimen.edge_tolerance_m)
+    on_outline = np.asarray(shapely.dwithin(ring, points, rig.specimen.edge_tolerance_m))
     along = np.asarray(shapely.line_locate_point(ring, points, normalized=True))
     to_b, to_m, to_n = (along[indices[1:]] - along[a]) % 1
     ahead, behind = (to_m < to_b) & (to_n < to_b), (to_m > to_b) & (to_n > to_b)
