@@ -14,9 +14,7 @@ _QUANTILE = 0.999
 MARGIN = 1.25
 _LEAST = 1e-6  # A limit may not be zero.
 # Limits that no simulation sets, since they describe how far a real rig may be from its file.
-FIXED = {
-    # The critic's own training scales it to this, on samples that it was not taught.
-    "strangeness": 1.0,
+RIG_LIMITS = {
     # An instrument ten times quieter than its rig says is more likely in the wrong unit.
     "quietness": 10.0,
     # Conductance is seldom known well, but a wrong unit is off by a thousand.
@@ -24,6 +22,8 @@ FIXED = {
     # A flat model misfits a real tank's absolute voltages by 7.5% before any fitting.
     "voltage_shape": 0.075,
 }
+# The critic's own training scales it to 1, on samples that it was not taught.
+_ERT_LIMITS = RIG_LIMITS | {"strangeness": 1.0}
 
 
 def sound_limit(values: FloatArray) -> float:
@@ -43,4 +43,4 @@ def screening_limits(batches: ScreenedBatches) -> Thresholds:
         }
         for measure in (batches.misfit, batches.change)
     )
-    return Thresholds(misfit=misfit | (FIXED if "quietness" in misfit else {}), change=change)
+    return Thresholds(misfit=misfit | (_ERT_LIMITS if "quietness" in misfit else {}), change=change)

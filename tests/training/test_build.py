@@ -5,10 +5,14 @@ import json
 import numpy as np
 import pytest
 
-from app.inference.measurement import Measurement
+from app.inference.measurement import Baseline, Measurement
 from app.inference.model import load_model
 from app.inference.pipeline import assess
+from app.rigs import load_rig
 from training.cli import main
+from training.damage import Damage
+from training.errors import TrainingError
+from training.simulator import simulator_for
 
 
 def run(*words):
@@ -60,3 +64,47 @@ def test_a_users_other_rig_is_never_replaced(rig_files, tmp_path):
     (tmp_path / "rig.toml").write_text(rig_files["wave"].read_text())
     with pytest.raises(SystemExit, match=r"holds another rig\.toml"):
         run("build", rig_files["ert"], "--out", tmp_path, "--work", tmp_path / "work")
+
+
+def test_a_quick_build_resumes_and_holds_on_real_measurements(rig_files, tmp_path, monkeypatch):
+    folder = tmp_path / "skin & <b>"
+    folder.mkdir()
+    described = 'description = "<script>alert(1)</script>"\n' + rig_files["ert"].read_text()
+    (folder / "rig.toml").write_text(described)
+    rig, rng = load_rig(folder / "rig.toml"), np.random.default_rng(0)
+    clean_v = simulator_for(rig).measure([Damage()], rng).baseline
+    real_v = clean_v + 0.001 * clean_v.std() * rng.normal(size=(12, len(clean_v)))
+    np.save(folder / "intact.npy", real_v)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
+    words = ["build", folder, "--quick", "--count", 1500, "--epochs", 2, "--cases", 20, "--jobs", 1]
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
+        patch.setattr("training.build.stage", interrupt)
+        run(*words)
+    assert sorted(path.name for path in folder.iterdir()) == ["intact.npy", "rig.toml"]
+    monkeypatch.setattr("training.build.fit", interrupt)
+    run(*words, "--intact", folder / "intact.npy")
+
+    model = load_model(folder)
+    assert (model.card.trial, model.card.real_intact_measurements) == (True, 12)
+    assert "--quick --intact intact.npy" in model.card.command
+    for voltages in real_v[1:]:
+        found = assess(model, Measurement("voltages", voltages), [Baseline(real_v[0])]).findings
+        assert (found.verdict, "trial" in found.quality.issues[-1]) == ("cannot_assess", True)
+    page = (folder / "model-report.html").read_text()
+    assert "&lt;script&gt;" in page and "skin &amp; &lt;b&gt;" in page
+    assert page.count("src=") == page.count('src="data:image/png') == 3
+    assert not list((tmp_path / "cache").rglob("specimen-*"))
+
+
+def test_a_bundled_rig_is_built_here_and_not_in_the_package(tmp_path, monkeypatch):
+    def stop(order, *_):
+        raise TrainingError(f"into {order.out.resolve()}")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("training.build.build", stop)
+    with pytest.raises(SystemExit, match=f"into {tmp_path / 'ert-shear'}"):
+        run("build", "ert-shear", "--jobs", 1)

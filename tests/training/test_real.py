@@ -56,13 +56,14 @@ def verdicts(model, repeats):
     return {assess(model, each, baselines).findings.verdict for each in posted}
 
 
-def test_limits_stay_for_the_stated_noise_and_rise_a_little_for_more(model, run, panel):
+def test_limits_stay_for_the_stated_noise_and_rise_as_far_as_more_needs(model, run, panel):
     assert RealIntact(model.rig, measured(panel[0], 0.8)).limits_for(run) == run.limits
-    loud = measured(panel[0], LOUD)
+    loud = measured(panel[0], 2.5)
     assert verdicts(model, loud) != {"intact"}
     intact = RealIntact(model.rig, loud)
     limits = intact.limits_for(run)
-    assert all(1 <= limits.misfit[name] / usual <= 2 for name, usual in run.limits.misfit.items())
+    raised = {name for name, usual in run.limits.misfit.items() if limits.misfit[name] != usual}
+    assert {"residual"} <= raised <= {"residual", "reversal"}
 
     def with_thresholds(thresholds):
         card = model.card.model_copy(update={"thresholds": thresholds})
@@ -74,18 +75,15 @@ def test_limits_stay_for_the_stated_noise_and_rise_a_little_for_more(model, run,
     assert assess(held, cracked, [Baseline(loud.values[0])]).findings.verdict == "cracked"
 
 
-LOUD = 1.8
-
-
 def test_what_doesnt_fit_is_refused_by_name(model, run, panel):
     with pytest.raises(TrainingError, match="got 2"):
         RealIntact(model.rig, measured(panel[0], 1, count=2))
     with pytest.raises(TrainingError, match="day 1 is a copy of day 0"):
         RealIntact(model.rig, measured(panel[0], 0))
-    with pytest.raises(TrainingError, match="day 0"):
-        RealIntact(model.rig, measured(panel[0], 20)).limits_for(run)
+    with pytest.raises(TrainingError, match=r"set share_of_rms_baseline = 0\.0"):
+        RealIntact(model.rig, measured(panel[0], 20))
     one_cracked = measured(panel[0], 1)
-    one_cracked.values[7] += panel[1]
+    one_cracked.values[7] += 0.1 * panel[1]
     with pytest.raises(TrainingError, match="day 7"):
         RealIntact(model.rig, one_cracked).limits_for(run)
 

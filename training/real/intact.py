@@ -4,6 +4,7 @@ A threshold only ever rises, and only so far. Measurements that need more are re
 model that accepts anything would call a cracked specimen intact too.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,11 +16,12 @@ from app.inference.measurement import Baseline, Measurement
 from app.inference.model import Model, screen_for
 from app.inference.pipeline import assess
 from app.inference.screening import BASELINE, SIMULATION, Screen, Screened
-from app.rigs import Rig, WaveRig
+from app.rigs import ErtRig, Rig, WaveRig
 from training.check.either import check
+from training.check.report import Report
 from training.errors import TrainingError
 from training.fit import Run
-from training.limits import FIXED, MARGIN
+from training.limits import MARGIN, RIG_LIMITS
 from training.methods import references
 from training.real.noise import real_noise
 from training.real.repeats import Repeats, whole_quantity
@@ -28,11 +30,15 @@ from training.scoring.trials import AddNoise
 LEAST_REPEATS = 5
 _MOST_REPEATS = {"ert": 1000, "wave": 200}
 _CHECKED_REPEATS = 20
-# With the margin on top, no limit more than doubles.
-_LOOSENINGS = (1.0, 1.25, 1.6)
+# Past so many times the rig's noise, the network should be trained for the real noise instead.
+_MOST_LOUDNESS = 3.0
+# At the rig's own noise, and with the margin on top, no limit more than doubles.
+_MOST_FACTOR = 1.6
+_LOOSENING_STEPS = 6
+_OUTLIER = 3.0
 _MOST_PROBABILITY = 0.99
-# The threshold's odds over the highest that a real measurement reached, as a logarithm.
-_LOGIT_MARGIN = 1.0
+# Noise that a network never met makes it sure of cracks, so then a higher threshold is sound.
+_LOUD, _MOST_IF_LOUD = 1.4, 0.9999
 _OFFERED_BASELINES = 8
 _ADVICE = (
     "Leave it out if it is faulty. Otherwise run `fissura-train check` on these files, "
@@ -62,53 +68,75 @@ class RealIntact:
                 f"got {self.count}. They must show the instrument's noise and drift"
             )
         _require_no_copies(repeats)
-        _require_the_rig(rig, repeats)
+        report = check(rig, repeats.values[:_CHECKED_REPEATS])
+        _require_a_fit(report)
+        loudness = _loudness(rig, report)
+        # Screening's statistics grow with the noise's power.
+        self._most_factor = _MOST_FACTOR * max(1.0, loudness) ** 2
+        self._most_probability = _MOST_IF_LOUD if loudness > _LOUD else _MOST_PROBABILITY
         self._posts = list(_posts(rig, repeats))
 
     def limits_for(self, run: Run) -> Thresholds:
         """The run's limits, loosened no more than these measurements need."""
         usual = run.limits.misfit
-        factors = {name: _LOOSENINGS[-1] for name in usual if name not in FIXED}
+        factors = {name: self._most_factor for name in usual if name not in RIG_LIMITS}
 
         def screen_with(factors: Mapping[str, float]) -> Screen:
             limits = {name: limit * factors.get(name, 1) for name, limit in usual.items()}
             return screen_for(run.rig, run.arrays, limits)
 
         loosest, strictest = screen_with(factors), screen_with({})
-        troubled, change = [], dict(run.limits.change)
+        troubled, changes = [], defaultdict(list)
         for post in self._posts:
             best = _require_assessable(post, post.screened(loosest))
+            changes[best.reference].append((best.change, post.name))
             if _trouble(post.screened(strictest)) > _trouble(best):
                 troubled.append((post, _trouble(best)))
-            if best.change > _LOOSENINGS[-1] * run.limits.change[best.reference]:
-                raise TrainingError(
-                    f"--intact: {post.name} differs from its {best.reference} by far more than "
-                    f"the rig's noise and drift allow. {_ADVICE}"
-                )
-            change[best.reference] = max(change[best.reference], MARGIN * best.change)
+
+        def is_enough(name: str, factor: float) -> bool:
+            screen = screen_with(factors | {name: factor})
+            return all(_trouble(post.screened(screen)) <= least for post, least in troubled)
+
+        ladder = np.geomspace(1, self._most_factor, _LOOSENING_STEPS).tolist()
         for name in factors:
-            for factor in _LOOSENINGS:
-                screen = screen_with(factors | {name: factor})
-                if all(_trouble(post.screened(screen)) <= least for post, least in troubled):
-                    factors[name] = factor
-                    break
+            factors[name] = next((f for f in ladder if is_enough(name, f)), factors[name])
         raised = {name: MARGIN * f * usual[name] for name, f in factors.items() if f > 1}
+        change = {
+            reference: self._change_limit(reference, limit, changes[reference])
+            for reference, limit in run.limits.change.items()
+        }
         return run.limits.model_copy(update={"misfit": usual | raised, "change": change})
+
+    def _change_limit(
+        self, reference: str, usual: float, changes: list[tuple[float, str]]
+    ) -> float:
+        """Noise changes all the measurements alike. What changes only a few may be damage."""
+        if not changes:
+            return usual
+        (largest, name), median = max(changes), float(np.median([size for size, _ in changes]))
+        if largest > max(_MOST_FACTOR * usual, min(self._most_factor * usual, _OUTLIER * median)):
+            raise TrainingError(
+                f"--intact: {name} differs from its {reference} by far more than noise and drift "
+                f"explain. {_ADVICE}"
+            )
+        return max(usual, MARGIN * largest)
 
     def thresholds_for(self, model: Model) -> Thresholds:
         """The model's own, raised until it calls none of these measurements cracked."""
         thresholds = model.card.thresholds
-        above = dict(thresholds.crack_probability)
+        logits = defaultdict(list)
         for post in self._posts:
             screened = _require_assessable(post, post.screened(model.screen))
             assert screened.inputs
             probability = float(model.session.run(screened.inputs)[1][0])
-            if not probability <= max(
-                _MOST_PROBABILITY, thresholds.crack_probability[screened.reference]
-            ):
+            usual = thresholds.crack_probability[screened.reference]
+            if not probability <= max(self._most_probability, usual):
                 raise _looks_cracked(post, screened.reference)
-            needed = float(expit(logit(min(probability, _MOST_PROBABILITY)) + _LOGIT_MARGIN))
-            above[screened.reference] = max(above[screened.reference], needed)
+            logits[screened.reference].append(float(logit(np.clip(probability, 1e-6, 1 - 1e-6))))
+        above = {
+            reference: max(usual, _threshold_over(logits[reference]))
+            for reference, usual in thresholds.crack_probability.items()
+        }
         thresholds = thresholds.model_copy(update={"crack_probability": above})
         raised = replace(model, card=model.card.model_copy(update={"thresholds": thresholds}))
         for post in self._posts:  # A map can show a void whatever the probability.
@@ -153,8 +181,21 @@ def _require_no_copies(repeats: Repeats) -> None:
             )
 
 
-def _require_the_rig(rig: Rig, repeats: Repeats) -> None:
-    report = check(rig, repeats.values[:_CHECKED_REPEATS])
+def _loudness(rig: Rig, report: Report) -> float:
+    """The real noise over the rig's."""
+    name = "share_of_rms_baseline" if isinstance(rig, ErtRig) else "share_of_rms"
+    stated, real = getattr(rig.noise, name), report.rig_keys.get(f"noise.{name}")
+    if not isinstance(real, float):
+        return 1.0
+    if real > _MOST_LOUDNESS * stated:
+        raise TrainingError(
+            f"--intact: the measurements scatter far more than the rig's noise of {stated:g}. "
+            f"If all of them are of the intact specimen, set {name} = {real:g} under [noise]."
+        )
+    return float(real / stated)
+
+
+def _require_a_fit(report: Report) -> None:
     # A model does without a dead sensor, and says so.
     problems = [fault.text for fault in report.faults if fault.kind in ("swapped", "reversed")]
     if not report.fits:
@@ -176,6 +217,14 @@ def _require_assessable(post: _Post, screened: Screened) -> Screened:
 def _trouble(screened: Screened) -> float:
     """How many sensors screening left out, or infinite if it would answer nothing."""
     return np.inf if screened.inputs is None or screened.doubt else screened.lost_sensors
+
+
+def _threshold_over(logits: Sequence[float]) -> float:
+    """Clear of the highest, and of the tail that so few measurements don't reach."""
+    if not logits:
+        return 0.0
+    highest = max(logits)
+    return float(expit(np.clip(np.mean(logits) + 3 * np.std(logits), highest + 1, highest + 3)))
 
 
 def _looks_cracked(post: _Post, reference: str) -> TrainingError:
