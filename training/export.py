@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from app.inference.bundle import (
+    EXAMPLE_BASELINE_FILE,
     EXAMPLE_FILE,
     EXAMPLE_MAP_FILE,
     NETWORK_FILE,
@@ -17,6 +18,7 @@ from app.inference.bundle import (
     file_hashes,
 )
 from app.inference.model import Model, example_map, load_model, open_model
+from app.inference.wave.paths import needs_baseline
 from app.rigs import WaveRig
 from app.rigs.files import RIG_FILE
 from training.evaluate import rounded, within, write_card
@@ -67,10 +69,13 @@ def stage(
     calibration = calibrate(network, run, within(trials, _CALIBRATION_TIME))
     served = Served(network, run.rig, calibration.cells, calibration.anywhere)
     gap = write_onnx(served, calibration.examples, staged / NETWORK_FILE)
-    example = calibration.example
-    if isinstance(run.rig, WaveRig):  # Its scale means nothing, and this halves the file.
-        example = (example / np.abs(example).max()).astype(np.float16)
-    np.save(staged / EXAMPLE_FILE, example)
+    examples = {EXAMPLE_FILE: calibration.example}
+    if isinstance(run.rig, WaveRig) and needs_baseline(run.rig):
+        examples[EXAMPLE_BASELINE_FILE] = calibration.example_baseline
+    for file, example in examples.items():
+        if isinstance(run.rig, WaveRig):  # Its scale means nothing, and this halves the file.
+            example = (example / np.abs(example).max()).astype(np.float16)
+        np.save(staged / file, example)
     card = Card(
         network=type(network).__name__,
         parameters=sum(parameter.numel() for parameter in network.parameters()),

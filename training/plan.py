@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from app.inference.wave.paths import needs_baseline
 from app.rigs import ErtRig, Rig
 from training.clock import Clock
 from training.dataset import specimen_path, stored_samples
@@ -70,6 +71,8 @@ class Needs:
         if isinstance(rig, ErtRig):
             size = min(max(1, len(rig.sensors_m) / 16), 2.5)
             samples, passes, pass_s, scoring_share = 150_000 * size, 1.2e6 * size, 0.5e-3, 0.17
+        elif needs_baseline(rig):
+            samples, passes, pass_s, scoring_share = 12_000, 150_000, 3e-3, 0.35
         else:
             samples, passes, pass_s, scoring_share = 100_000, 1e6, 2e-3, 0.25
         more = max(1, effort.minutes / USUAL_MINUTES)

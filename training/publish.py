@@ -5,6 +5,7 @@ from pathlib import Path
 
 from app.inference.bundle import (
     CARD_FILE,
+    EXAMPLE_BASELINE_FILE,
     HASHED_FILES,
     INCOMING_FOLDER,
     REPORT_FILE,
@@ -55,10 +56,10 @@ def publish(staged: Path, out: Path) -> None:
 
 
 def _move_in(incoming: Path, out: Path) -> None:
-    (out / REPORT_FILE).unlink(missing_ok=True)
-    for name in (*HASHED_FILES, REPORT_FILE, CARD_FILE):
-        # The rig is the user's own file, which they may be editing.
-        if (incoming / name).exists() and not (name == RIG_FILE and (out / name).exists()):
+    for name in (*HASHED_FILES, EXAMPLE_BASELINE_FILE, REPORT_FILE, CARD_FILE):
+        if not (incoming / name).exists():
+            (out / name).unlink(missing_ok=True)
+        elif not (name == RIG_FILE and (out / name).exists()):  # The user may be editing that.
             with atomic(out / name) as partial:
                 flush(shutil.copyfile(incoming / name, partial))
     spent = out / f"{INCOMING_FOLDER}.spent"

@@ -12,6 +12,8 @@ CARD_FILE = "card.json"
 NETWORK_FILE = "model.onnx"
 SCREENING_FILE = "screening.npz"
 EXAMPLE_FILE = "example.npy"
+EXAMPLE_BASELINE_FILE = "example_baseline.npy"
+"""Only of a wave rig that needs a baseline."""
 EXAMPLE_MAP_FILE = "example_map.npy"
 HASHED_FILES = (RIG_FILE, NETWORK_FILE, SCREENING_FILE, EXAMPLE_FILE, EXAMPLE_MAP_FILE)
 REPORT_FILE = "model-report.html"
@@ -82,7 +84,8 @@ class Card(_Frozen):
 
 
 def file_hashes(folder: Path) -> dict[str, str]:
-    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in HASHED_FILES}
+    paths = [*(folder / name for name in HASHED_FILES), *folder.glob(EXAMPLE_BASELINE_FILE)]
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
 def files_of(bundle: Path) -> Path:
@@ -105,6 +108,6 @@ def read_card(bundle: Path) -> Card:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         raise BundleError(f"{CARD_FILE} is not a card: {key} {first['msg']}") from error
-    if changed := [name for name in HASHED_FILES if card.hashes.get(name) != hashes[name]]:
+    if changed := [n for n in hashes | card.hashes if card.hashes.get(n) != hashes.get(n)]:
         raise BundleError(f"{', '.join(changed)} changed since the bundle was made")
     return card

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.arrays import FloatArray
 from app.inference.bundle import (
+    EXAMPLE_BASELINE_FILE,
     EXAMPLE_FILE,
     EXAMPLE_MAP_FILE,
     NETWORK_FILE,
@@ -19,9 +20,11 @@ from app.inference.bundle import (
     read_card,
 )
 from app.inference.ert.screening import ErtScreen
-from app.inference.measurement import Measurement
+from app.inference.measurement import Baseline, Measurement
 from app.inference.screening import Screen
 from app.inference.session import Provider, ProviderError, Session
+from app.inference.wave.path_screening import PathScreen
+from app.inference.wave.paths import needs_baseline
 from app.inference.wave.screening import WaveScreen
 from app.rigs import ErtRig, Rig, load_rig
 from app.rigs.files import RIG_FILE
@@ -54,13 +57,14 @@ class Model:
 def screen_for(rig: Rig, arrays: Mapping[str, FloatArray], limits: Mapping[str, float]) -> Screen:
     if isinstance(rig, ErtRig):
         return ErtScreen(rig, arrays, limits)
-    return WaveScreen(rig, arrays, limits)
+    return (PathScreen if needs_baseline(rig) else WaveScreen)(rig, arrays, limits)
 
 
 def example_map(model: Model, folder: Path) -> FloatArray:
     """What the model makes of its bundle's example."""
     example = Measurement.of(model.rig.method, np.load(folder / EXAMPLE_FILE))
-    screened = model.screen.screen(example, ())
+    baselines = [Baseline(np.load(path)) for path in folder.glob(EXAMPLE_BASELINE_FILE)]
+    screened = model.screen.screen(example, baselines)
     if screened.inputs is None:
         raise BundleError(f"its example is refused: {screened.issues[0]}")
     maps, _ = model.session.run(screened.inputs)

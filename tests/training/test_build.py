@@ -22,7 +22,8 @@ def run(*words):
 def check(bundle, figures):
     model = load_model(bundle)
     example = Measurement.of(model.rig.method, np.load(bundle / "example.npy"))
-    assessment = assess(model, example)
+    baselines = [Baseline(np.load(path)) for path in bundle.glob("example_baseline.npy")]
+    assessment = assess(model, example, baselines)
     assert assessment.findings.verdict == "cracked"
     assert not assessment.maps[:, ~model.rig.grid.inside].any()
     for scores in figures["by_reference"].values():
