@@ -8,8 +8,8 @@ import shapely
 from app.arrays import BoolArray
 from app.inference.assessment import Assessment, Verdict
 from app.inference.model import Model
-from app.inference.screening import BASELINE
-from app.rigs import ErtRig, Rig
+from app.inference.screening import BASELINE, SIMULATION
+from app.rigs import Rig
 from training.methods import references
 from training.scoring.metrics import Overlap, Reliability, reported_cells
 from training.scoring.stress import drifted
@@ -81,7 +81,7 @@ def measure_accuracy(model: Model, trials: Trials) -> dict[str, dict[str, object
     def score(name: str, case: Case) -> None:
         for reference in references(rig):
             tallies[reference, name].add(case, case.assess(model, reference))
-        if isinstance(rig, ErtRig):
+        if SIMULATION not in references(rig):
             moved = drifted(case)
             tallies[BASELINE, f"drifted {name}"].add(moved, moved.assess(model, BASELINE))
 
@@ -102,7 +102,7 @@ def measure_accuracy(model: Model, trials: Trials) -> dict[str, dict[str, object
                 "dice": tallies[reference, "lossy"].overlap.dice,
             },
         }
-        if isinstance(rig, ErtRig):
+        if SIMULATION not in references(rig):
             figures["with_drift"] = {
                 "dice": tallies[reference, "drifted test"].overlap.dice,
                 "intact_called_cracked": tallies[reference, "drifted intact"].share("cracked"),

@@ -24,7 +24,7 @@ from training.networks.layers import Network
 from training.onnx_file import Platt
 from training.scoring.metrics import Overlap, reported_cells
 from training.scoring.stress import drifted
-from training.scoring.trials import Losses, Trials, cases, intact_cases
+from training.scoring.trials import Case, Losses, Trials, cases, intact_cases
 from training.simulator import Stream
 
 # A quarter of the 0.5% that is promised, since the threshold is set on a sample.
@@ -49,6 +49,7 @@ class Calibration:
     """A few cases' network inputs."""
     example: FloatArray
     """The measurement of a plainly damaged case."""
+    example_baseline: FloatArray
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Answer:
 def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
     rig, screen = run.rig, screen_for(run.rig, run.arrays, run.limits.misfit)
     answers: list[_Answer] = []
-    examples: list[tuple[int, Mapping[str, FloatArray], FloatArray]] = []
+    examples: list[tuple[int, Mapping[str, FloatArray], Case]] = []
     for case in cases(rig, Stream.CALIBRATION, trials.share(_DAMAGED_SHARE)):
         for reference in references(rig):
             screened = screen.screen(*case.posted(reference))
@@ -73,7 +74,7 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
                     _Answer(case.damage, screened.reference, maps, logit, screened.change)
                 )
                 if len(examples) < _EXAMPLES:
-                    examples.append((int(np.sum(maps[0] > -2)), screened.inputs, case.values))
+                    examples.append((int(np.sum(maps[0] > -2)), screened.inputs, case))
     intact = _intact_logits(network, rig, screen, trials.share(_INTACT_SHARE))
     if len(examples) < 2 or not all(intact.values()):
         raise TrainingError("screening refuses the rig's own measurements: simulate more samples")
@@ -98,7 +99,10 @@ def calibrate(network: Network, run: Run, trials: Trials) -> Calibration:
         }
     )
     _, _, plainest = max(examples, key=lambda example: example[0])
-    return Calibration(cells, anywhere, thresholds, [inputs for _, inputs, _ in examples], plainest)
+    inputs = [each for _, each, _ in examples]
+    return Calibration(
+        cells, anywhere, thresholds, inputs, plainest.values, plainest.baseline.values
+    )
 
 
 def _intact_logits(

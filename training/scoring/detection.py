@@ -14,11 +14,12 @@ from app.arrays import BoolArray, FloatArray
 from app.inference.assessment import Findings
 from app.inference.bundle import Detectable
 from app.inference.model import Model
-from app.rigs import Rig
+from app.rigs import Rig, WaveRig
 from training.batches import log_uniform
 from training.damage import Damage, FlawKind, draw_one, largest_size_m
 from training.methods import references
 from training.scoring.pod import fit_curve
+from training.scoring.stress import drifted
 from training.scoring.trials import Losses, Trials, cases
 from training.simulator import Stream
 
@@ -40,6 +41,8 @@ def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], d
         hits: dict[tuple[str, int], list[bool]] = defaultdict(list)
         draw = partial(_draw_probe, behind=behind)
         for case in cases(rig, Stream.DETECTION, trials, draw, part=behind):
+            if isinstance(rig, WaveRig):  # A loose baseline may be all that it has.
+                case = drifted(case)
             probes.append(case.damage)
             for lost in losses.levels:
                 values = losses.apply(case, lost)

@@ -15,7 +15,8 @@ _SWAPS = 10
 
 def noise_like(case: Case, values: FloatArray) -> FloatArray:
     """White noise in the shape of the case's measurement, as loud as these values."""
-    rms = np.sqrt(np.mean(values**2), dtype=np.float32)
+    heard = values if isinstance(case.rig, ErtRig) else values[case.rig.usable]
+    rms = np.sqrt(np.mean(heard**2), dtype=np.float32)
     return np.asarray(case.rng.standard_normal(case.values.shape, dtype=np.float32) * rms)
 
 
@@ -34,7 +35,10 @@ def mistakes(case: Case) -> Iterator[tuple[str, FloatArray]]:
         yield "absolute voltages", values + case.clean_baseline
         yield "pairs outermost", values[pairs_outermost(rig)]
         return
-    yield "swapped leads", values.take(one_swap(len(rig.sensors_m), case.rng), sensor_axis)
+    order = one_swap(len(rig.sensors_m), case.rng)
+    swapped = values.take(order, sensor_axis)
+    # A disc sends through the lead that it hears through.
+    yield "swapped leads", swapped[order] if rig.driven.sum() == len(order) else swapped
     if values.shape[-1] == 2:
         yield "swapped axes", values[..., ::-1]
     samples = np.arange(values.shape[-2])

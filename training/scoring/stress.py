@@ -8,6 +8,7 @@ import numpy as np
 
 from app.inference.assessment import Verdict
 from app.inference.model import Model
+from app.inference.wave.paths import needs_baseline
 from app.rigs import ErtRig
 from training.ert.drift import Drift
 from training.methods import references
@@ -15,14 +16,17 @@ from training.scoring.beyond import beyond_the_range, draw_plain
 from training.scoring.mistakes import mistakes, noise_like, wrong_rigs
 from training.scoring.trials import Case, Losses, Trials, cases
 from training.simulator import Stream
+from training.wave.variation import drifted_measurement
 
 _FIRST_WRONG_RIG_PART = 20
 
 
 def drifted(case: Case) -> Case:
-    """An ERT case after temperature and contacts have moved. A wave case stays as it is."""
+    """A case after temperature and sensors have moved. A dense wave array's stays as it is."""
     if not isinstance(case.rig, ErtRig):
-        return case
+        if not needs_baseline(case.rig):
+            return case
+        return replace(case, clean=drifted_measurement(case.rig, case.clean, case.rng))
     moved_v = Drift(case.rig).apply(case.clean[None], case.clean_baseline[None], case.rng)
     return replace(case, clean=moved_v[0])
 

@@ -13,10 +13,11 @@ from app.inference.ert.wiring import Wiring
 from app.inference.measurement import Baseline, Measurement
 from app.inference.model import Model
 from app.inference.pipeline import assess
-from app.inference.screening import BASELINE
-from app.rigs import ErtRig, Rig
+from app.inference.screening import BASELINE, SIMULATION
+from app.inference.wave.channels import living_channels
+from app.rigs import ErtRig, Rig, WaveRig
 from training.damage import Damage, draw_damage
-from training.methods import lose_sensors
+from training.methods import lose_sensors, references
 from training.noise import with_noise
 from training.simulator import Stream
 from training.supply import Order, Supply
@@ -105,8 +106,11 @@ def cases(
 
 
 def intact_cases(rig: Rig, stream: Stream, trials: Trials) -> Iterator[Case]:
-    """A plate's own disorder can look like a crack, so each has one case. ERT subtracts it."""
-    each = trials.per_specimen if isinstance(rig, ErtRig) else 1
+    """A plate's own disorder can look like a crack, so each has one case.
+
+    A rig that always has a baseline subtracts that disorder.
+    """
+    each = 1 if SIMULATION in references(rig) else trials.per_specimen
     return cases(rig, stream, replace(trials, per_specimen=each), lambda *_: Damage(), _INTACT_PART)
 
 
@@ -146,4 +150,6 @@ class Losses:
         """The values that hang on these sensors, as a mask that broadcasts to a measurement."""
         if self._wiring:
             return self._wiring.readings_of(sensors)
-        return sensors[:, None, None]
+        assert isinstance(self._rig, WaveRig)
+        lost = ~living_channels(self._rig, ~sensors) & ~self._rig.driven  # A disc's shot too.
+        return lost.reshape(*self._rig.measurement_shape[:-2], 1, 1)
