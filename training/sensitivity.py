@@ -59,7 +59,7 @@ def _norm(rig: Rig, values: FloatArray) -> float:
     return float(np.linalg.norm(used.astype(np.float64)))
 
 
-def _places_m(room: shapely.Polygon, count: int) -> FloatArray:
+def _places_m(room: shapely.Polygon | shapely.MultiPolygon, count: int) -> FloatArray:
     """About so many, on a square grid."""
     low, high = np.reshape(room.bounds, (2, 2))
     columns, rows = np.maximum((high - low) // np.sqrt(room.area / count), 2).astype(int)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing import get_context, parent_process
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from training.errors import TrainingError
 
@@ -91,8 +91,9 @@ def _end_with_the_parent() -> None:
 def _cluster(address: str) -> Iterator[Workers]:
     from distributed import Client, KilledWorker
 
+    connect: Any = Client  # Most of its methods have no types.
     try:
-        client = Client(address, timeout=_CONNECTION_TIMEOUT_S, set_as_default=False)
+        client = connect(address, timeout=_CONNECTION_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TrainingError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput, Refusal
-from app.readers import as_baseline, as_measurement, read_contents
+from app.readers import Contents, as_baseline, as_measurement, read_contents
+from app.readers.electrode_table import in_rig_order
 from app.readers.files import as_repeats, contents_of
 from app.readers.number_table import read_number_table
+from app.rigs import find_rig, load_rig
 
 TABLE = [[1.5, -2e-3, np.nan], [4.0, 0.25, 6.0]]
 
@@ -85,3 +87,27 @@ def test_signals_may_have_a_first_axis_of_shots():
     body = json.dumps({"signals": signals.tolist(), "baseline": (-signals).tolist()}).encode()
     measurement, baseline = as_measurement(read_contents(body), "wave")
     np.testing.assert_equal([measurement.values, baseline.values], [signals, -signals])
+
+
+@pytest.fixture(scope="module")
+def shear():
+    return load_rig(find_rig("ert-shear"))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_rows_of_electrodes_come_in_any_order_and_either_way_round(shear, first):
+    values = np.arange(1.0, 197)
+    table = np.column_stack([shear.readings.electrode_indices + first, values])
+    table[::2] = table[::2, [1, 0, 2, 3, 4]] * [1, 1, 1, 1, -1]
+    table[::3] = table[::3, [0, 1, 3, 2, 4]] * [1, 1, 1, 1, -1]
+    shuffled = np.random.default_rng(0).permutation(np.delete(table, 40, axis=0))
+    values[40] = np.nan
+    np.testing.assert_equal(in_rig_order(Contents(unnamed=shuffled), shear).unnamed, values)
+
+
+def test_rows_that_are_not_the_rigs_or_could_count_either_way_are_refused(shear):
+    table = np.column_stack([shear.readings.electrode_indices + 1, np.ones(196)])
+    with pytest.raises(InvalidInput, match="row 197"):
+        in_rig_order(Contents(unnamed=np.vstack([table, table[:1]])), shear)
+    with pytest.raises(InvalidInput, match="got numbers from 1 to 27"):
+        in_rig_order(Contents(unnamed=table[(table != 28).all(axis=1)]), shear)

@@ -78,7 +78,9 @@ def _draw_first_reading(axes: Axes, rig: ErtRig) -> None:
 def _draw_edges(axes: Axes, rig: WaveRig) -> None:
     edges, (outline, *holes) = rig.edges, shapely.get_rings(rig.specimen.region)
     rings = [(edges.outline, outline), *((edges.holes, hole) for hole in holes)]
-    lines = [(kind, shapely.get_coordinates(ring)) for kind, ring in rings if kind != "free"]
+    lines: list[tuple[str, FloatArray]] = [
+        (kind, shapely.get_coordinates(ring)) for kind, ring in rings if kind != "free"
+    ]
     lines += [(kind, np.array(ends)) for kind, each in edges.stretches_m.items() for ends in each]
     for kind, points_m in lines:
         colour, width = _EDGE_STYLES[kind]

@@ -16,6 +16,7 @@ from app.inference.measurement import Baseline
 from app.inference.model import Model
 from app.inference.pipeline import assess
 from app.readers import as_baseline, as_measurement
+from app.readers.electrode_table import in_rig_order
 from app.readers.files import SUFFIXES, contents_of
 from app.rigs import Rig
 from training.damage import Area, Crack, Damage
@@ -116,13 +117,15 @@ def _reply(model: Model, folder: Path, name: str, label: Label) -> Findings:
     whole = whole_quantity(model.rig)
     with contents_of(folder / name) as contents:
         quantity = whole if label.baseline else None
-        measurement, baseline = as_measurement(contents, model.rig.method, quantity)
+        measurement, baseline = as_measurement(
+            in_rig_order(contents, model.rig), model.rig.method, quantity
+        )
         require_shape(model, measurement)
         if baseline and label.baseline:
             raise InvalidInput(f"Expected one baseline, got one here and one in {TRUTH_FILE}.")
     if label.baseline:
         with contents_of(folder / label.baseline) as contents:
-            earlier = as_baseline(contents, whole)
+            earlier = as_baseline(in_rig_order(contents, model.rig), whole)
             require_shape(model, earlier)
         baseline = Baseline(earlier.values)
     return assess(model, measurement, [baseline] if baseline else []).findings

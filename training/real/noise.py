@@ -31,7 +31,7 @@ def _on_differences(pairs: Sequence[Pair]) -> AddNoise:
     def add(
         rig: Rig, delta_v: FloatArray, baseline_v: FloatArray, rng: np.random.Generator
     ) -> FloatArray:
-        later_v, earlier_v = pairs[rng.integers(len(pairs))]
+        later_v, earlier_v = pairs[int(rng.integers(len(pairs)))]
         real_v, known = later_v - earlier_v, ~np.isnan(earlier_v)
         # Damage changes the voltages in proportion, so it takes the real specimen's scale.
         gain = np.linalg.norm(earlier_v[known]) / np.linalg.norm(baseline_v[known])
@@ -48,7 +48,7 @@ def _on_residuals(residuals: Sequence[FloatArray]) -> AddNoise:
     ) -> FloatArray:
         assert isinstance(rig, WaveRig)
         # A record and its baseline each get one, so each has half of a real pair's power.
-        share = residuals[rng.integers(len(residuals))] * rng.choice([-1, 1]) / np.sqrt(2)
+        share = residuals[int(rng.integers(len(residuals)))] * rng.choice([-1, 1]) / np.sqrt(2)
         laid = signals + share * usable_rms(rig, signals)
         stated = with_noise(rig, signals, baseline, rng)
         return np.where(np.isnan(laid), stated, laid).astype(np.float32)
@@ -61,7 +61,7 @@ def _residual(rig: WaveRig, record: FloatArray, baseline: FloatArray) -> FloatAr
     start = rig.crosstalk_samples
     both = np.where(rig.usable, np.stack([record, baseline]), np.nan).swapaxes(-1, -2)
     rows = both.reshape(2, -1, rig.record.samples)[..., start:]
-    whole = np.isfinite(rows).all(axis=(0, 2))
+    whole = np.asarray(np.isfinite(rows).all(axis=(0, 2)))
     rows = rows[:, whole] - rows[:, whole].mean(axis=-1, keepdims=True)
     later, earlier = (rows / np.sqrt(np.mean(rows[0] ** 2))).astype(np.float32)
     length = later.shape[-1]

@@ -11,6 +11,7 @@ from app.arrays import FloatArray
 from app.errors import InvalidInput
 from app.inference.measurement import Quantity
 from app.readers import as_baseline
+from app.readers.electrode_table import in_rig_order
 from app.readers.files import SUFFIXES, as_repeats, contents_of
 from app.rigs import ErtRig, Rig
 from training.errors import TrainingError
@@ -34,7 +35,7 @@ def read_repeats(rig: Rig, paths: Sequence[Path]) -> Repeats:
     parts, names = [], []
     for path in _files(paths):
         with contents_of(path) as contents:
-            values = as_baseline(contents, whole_quantity(rig)).values
+            values = as_baseline(in_rig_order(contents, rig), whole_quantity(rig)).values
             parts.append(part := as_repeats(values, rig.measurement_shape))
             if not np.nan_to_num(part).reshape(len(part), -1).any(axis=1).all():
                 raise InvalidInput("Expected a measurement, got one that is all zero or missing.")
