@@ -16,6 +16,7 @@ _PARTICLES_A_WAVE = 6.0
 _AMPLE_PARTICLES_A_WAVE = 12.0
 _FEWEST_PARTICLES_A_WAVE = 4.0
 _PARTICLES_ALONG_DAMAGE = 8.0
+_FEWEST_PARTICLES_ALONG_DAMAGE = 2.0
 _FEWEST_NODES = 2_500
 _USUAL_NODES = 10_000
 _MOST_NODES_FOR_DAMAGE = 40_000
@@ -41,10 +42,15 @@ def _nodes_at(region: shapely.Polygon, apart_m: float) -> int:
     return ceil(region.area / (_AREA_A_PARTICLE * apart_m**2) + region.length / (2 * apart_m))
 
 
+def _largest_damage_m(rig: "WaveRig") -> float:
+    """The longest crack or the widest area: the lesser, if the rig looks for both."""
+    cracks, areas = rig.damage.cracks, rig.damage.areas
+    return min(cracks.length_m[1] if cracks else inf, areas.diameter_m[1] if areas else inf)
+
+
 def suitable_nodes(rig: "WaveRig") -> int:
     """Enough for the burst's wavelength, and for the damage's size."""
-    region, cracks, areas = rig.specimen.region, rig.damage.cracks, rig.damage.areas
-    largest_m = min(cracks.length_m[1] if cracks else inf, areas.diameter_m[1] if areas else inf)
+    region, largest_m = rig.specimen.region, _largest_damage_m(rig)
     for_damage = min(_nodes_at(region, largest_m / _PARTICLES_ALONG_DAMAGE), _MOST_NODES_FOR_DAMAGE)
     if rig.spectrum:
         wave_m = rig.material.s_speed_m_s / rig.spectrum.centre_hz
@@ -166,6 +172,11 @@ def _require_a_lattice(rig: "WaveRig") -> None:
         raise ValueError(
             f"simulation.nodes: {rig.nodes:,} are too few for a wavelength of {wave_m:.3g} m. "
             f"Leave the key out, and {suitable_nodes(rig):,} are used"
+        )
+    if (largest_m := _largest_damage_m(rig)) < _FEWEST_PARTICLES_ALONG_DAMAGE * apart_m:
+        raise ValueError(
+            f"damage: even the largest, {largest_m:.3g} m, is lost among particles {apart_m:.3g} m "
+            f"apart. Look for larger damage, or raise simulation.nodes from {rig.nodes:,}"
         )
     length_s = rig.record.samples / rig.record.sample_rate_hz
     if length_s > (most_s := _MOST_STEPS * apart_m / rig.material.p_speed_m_s):

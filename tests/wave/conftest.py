@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -17,12 +19,28 @@ def make_rig(plate_rig):
     def make(nodes=1500, material=None, **tables):
         base = plate_rig.model_dump(exclude_unset=True)
         small = {
-            "material": base["material"] | {"speed_variation": 0.0} | (material or {}),
+            "material": base["material"]
+            | {"speed_variation": 0.0, "thickness_m": 0.001}
+            | (material or {}),
             "simulation": {"nodes": nodes},
             "record": {"sample_rate_hz": 5e6, "samples": 1000},
             "waveform": {"kind": "tone_burst", "frequency_hz": 25e3, "cycles": 2},
         }
         return WaveRig.model_validate(base | small | tables)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_piezo_rig():
+    """The piezo-plate example, with keys of its tables changed."""
+    example = load_rig(Path(__file__).parents[2] / "examples/piezo-plate/rig.toml")
+
+    def make(**changes):
+        tables = example.model_dump(exclude_unset=True)
+        for name, keys in changes.items():
+            tables[name] = tables.get(name, {}) | keys if isinstance(keys, dict) else keys
+        return WaveRig.model_validate(tables)
 
     return make
 

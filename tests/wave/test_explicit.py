@@ -51,7 +51,7 @@ def test_source_and_receiver_can_change_places(make_rig, misfit):
             {"position_m": points_m[0], "direction": (1, 0)},
             {"position_m": points_m[1], "direction": (0, 3)},
         ],
-        receivers={"positions_m": points_m},
+        receivers={"positions_m": [*points_m, (0.02, 0.02), (0.08, 0.08)]},
     )
     solver = solver_for(rig)
     there_m, back_m = (solver.records([CRACKED], source)[0] for source in (0, 1))
@@ -77,9 +77,10 @@ def test_frames_show_what_receivers_hear(make_rig, misfit):
     solver = solver_for(make_rig())
     samples = np.array([0, 333, 999])
     frames_m = solver.frames(CRACKED, 2, samples / 5e6)
-    shot = solver.plate.shot(CRACKED, 2)
-    assert (np.isnan(frames_m).any(axis=(0, 2)) == ~shot.cut.alive).all()
-    heard_m = [shot.receivers.matrix(len(frame_m)) @ np.nan_to_num(frame_m) for frame_m in frames_m]
+    setup = solver.plate.setup(CRACKED)
+    assert (np.isnan(frames_m).any(axis=(0, 2)) == ~setup.cut.alive).all()
+    listen = setup.receivers.matrix(frames_m.shape[1])
+    heard_m = [(listen @ np.nan_to_num(frame_m).ravel()).reshape(-1, 2) for frame_m in frames_m]
     record_m = solver.records([CRACKED], 2)[0]
     assert misfit(np.stack(heard_m, axis=1), record_m[:, samples]) < 1e-5  # float32 rounding.
     with pytest.raises(ValueError, match="times_s: expected times from 0 to"):
@@ -98,14 +99,15 @@ def test_tiles_change_no_result(make_rig, monkeypatch, tile_spacings, steps):
 
 def test_it_is_central_differences_on_the_stiffness_matrix(make_rig, misfit):
     solver = solver_for(make_rig(waveform={"kind": "impulse"}))
-    plate, timeline, shot = solver.plate, solver.timeline, solver.plate.shot(CRACKED, 0)
-    stiffness_n_m, nodes = plate.springs.matrix(shot.cut.whole), len(solver.mass_kg)
-    shares = shot.source.matrix(nodes).toarray().T * shot.direction
-    yield_m_n = (~plate.clamped * timeline.step_s**2 / solver.mass_kg)[:, None]
+    plate, timeline, setup = solver.plate, solver.timeline, solver.plate.setup(CRACKED)
+    stiffness_n_m, nodes = plate.springs.matrix(setup.cut.whole), len(solver.mass_kg)
+    shares = setup.sources.matrix(nodes)[:2].sum(axis=0).reshape(-1, 2)
+    listen = setup.receivers.matrix(nodes)
+    yield_m_n = (~plate.supports.clamped * timeline.step_s**2 / solver.mass_kg)[:, None]
     now_m = before_m = np.zeros((nodes, 2))
     heard_m = []
     for force_n in timeline.force_n:
-        heard_m.append(shot.receivers.matrix(nodes) @ now_m)
+        heard_m.append((listen @ now_m.ravel()).reshape(-1, 2))
         net_n = force_n * shares - (stiffness_n_m @ now_m.ravel()).reshape(-1, 2)
         now_m, before_m = 2 * now_m - before_m + yield_m_n * net_n, now_m
     to_samples = timeline.interpolation(np.arange(1000) / 5e6).toarray()

@@ -39,8 +39,8 @@ def test_any_outline_stays_stable_when_cut_to_pieces(make_rig, specimen):
         specimen=specimen,
         edges={},
         sources=[{"position_m": (0.0, 0.05), "direction": (1, 1)}],
-        receivers={"positions_m": [(0.0, 0.05), (0.03, 0.05), (0.06, 0.03)]},
-        waveform={"kind": "sampled", "values": [1, -2, 1]},  # No push, so that nothing drifts off.
+        receivers={"positions_m": [(0.0, 0.05), (0.03, 0.05), (0.06, 0.03), (0.03, 0.07)]},
+        waveform={"kind": "tone_burst", "frequency_hz": 50e3, "cycles": 2},  # Nothing drifts off.
         record={"sample_rate_hz": 1e6, "samples": 3000},
         damage={"cracks": {"count": (4, 8), "length_m": (0, 0.1), "width_m": (0, 0.004)}},
     )
@@ -48,11 +48,6 @@ def test_any_outline_stays_stable_when_cut_to_pieces(make_rig, specimen):
     simulated = WaveSimulator(rig).measure([draw_damage(rig, rng) for _ in range(15)], rng)
     # A small piece keeps all the energy, but an unstable march would overflow.
     assert np.abs(simulated.measurements).max() < 30 * np.abs(simulated.baseline).max()
-
-
-def test_a_silent_source_gives_a_silent_record(make_rig):
-    rig = make_rig(waveform={"kind": "sampled", "values": [0.0] * 1000 + [1.0]})
-    assert not WaveSimulator(rig).measure([], np.random.default_rng(0)).baseline.any()
 
 
 @pytest.mark.parametrize("source", range(3))

@@ -4,7 +4,7 @@ import pytest
 from training.damage import Damage
 from training.wave.explicit import ExplicitSolver
 from training.wave.plate import build_plate
-from training.wave.timeline import Timeline, waveform_n
+from training.wave.timeline import Timeline
 
 RIPPLE = 3e-3  # Of the windowed sinc.
 
@@ -33,7 +33,7 @@ def test_a_sampled_waveform_acts_as_a_train_of_impulses(make_rig, misfit):
     impulse_m = record_of(make_rig(waveform={"kind": "impulse"}))
     expected_m = np.apply_along_axis(np.convolve, 1, impulse_m, values)[:, :1000]
     sampled = make_rig(waveform={"kind": "sampled", "values": values.tolist()})
-    assert (waveform_n(sampled) == values).all()
+    assert (sampled.burst == values[:-1]).all()
     assert misfit(record_of(sampled), expected_m) < RIPPLE
 
 
@@ -48,17 +48,16 @@ def test_the_sample_rate_and_components_only_pick_from_the_motion(make_rig, plat
 
 
 @pytest.mark.parametrize("components", [["x", "y"], ["y"]])
-@pytest.mark.parametrize("samples", [64, 203])
+@pytest.mark.parametrize("samples", [512, 603])
 @pytest.mark.parametrize("step_s", [0.03e-6, 0.77e-6])
 def test_a_record_is_the_interpolated_motion(make_rig, misfit, step_s, samples, components):
     rig = make_rig(
         waveform={"kind": "impulse"},
         record={"sample_rate_hz": 5e6, "samples": samples},
-        sources=[{"position_m": (0.0, 0.05), "direction": (1.0, 0.0)}],
-        receivers={"positions_m": [(0.002, 0.048), (0.005, 0.05)], "components": components},
+        receivers={"positions_m": [(0.01 * i, 0.05) for i in range(4)], "components": components},
     )
     timeline = Timeline(rig, step_s)
-    traces_m = np.random.default_rng(0).random((2, len(timeline.times_s), 2), dtype=np.float32)
+    traces_m = np.random.default_rng(0).random((4, len(timeline.times_s), 2), dtype=np.float32)
     record_m = np.full(rig.measurement_shape, np.nan, dtype=np.float32)
     timeline.record(traces_m, record_m)
     expected_m = timeline.interpolation(np.arange(samples) / 5e6).toarray() @ traces_m

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from app.arrays import FloatArray
 from app.rigs import WaveRig
@@ -18,7 +17,7 @@ from training.check.wave_leads import (
     levelled,
     only,
 )
-from training.check.wave_medium import refine, search
+from training.check.wave_medium import has_echoes, refine, search
 from training.check.wave_repeats import Repeats, compare_repeats
 from training.check.wave_traces import (
     SPEED_RATIOS,
@@ -30,14 +29,14 @@ from training.check.wave_traces import (
 )
 from training.errors import TrainingError
 
-# Misfits. A right rig leaves up to 0.25, and one with the wrong outline or edges 0.55 and more.
+# Misfits. A right rig leaves up to 0.25, or 0.35 of a record from its own coarse lattice. An
+# outline 4% too wide leaves 0.5.
 _CLOSE = 0.25
+_DOUBTFUL = 0.35
 _FITS = 0.45
 _FEWEST_STEPS = 16
-# Where the fit isn't close, Poisson's ratio is sought this far to each side, in so many runs.
-_POISSON_REACH = 0.08
-_POISSON_RUNS = 6
-_POISSON_GAIN = 0.8
+# A fit goes wrong over about this much of Poisson's ratio.
+_POISSON_STEP = 0.03
 # Records from one source correlate at least this well.
 _SAME_SOURCE = 0.7
 
@@ -62,7 +61,7 @@ def check_wave(rig: WaveRig, signals: FloatArray) -> Report:
     if measured.live.sum() < _FEWEST_STEPS or measured.values.any(axis=(0, 2)).sum() < 2:
         raise TrainingError("the record holds too little to fit: it is constant, or mostly missing")
     stated = _match(band, measured, rig.material.poisson_ratio)
-    best = stated if stated.misfit < _CLOSE else _with_poisson_ratio(band, measured, stated)
+    best = stated if stated.misfit < _DOUBTFUL else _with_poisson_ratio(band, measured, stated)
     as_stated = stated.responses.traces(Medium(1.0, rig.material.damping_per_s))
     report = Report(Filtered.fit(band, as_stated, measured).misfit, best.misfit, fits=False)
     if best.misfit > _FITS:
@@ -101,17 +100,17 @@ def _match(band: Passband, measured: Traces, poisson_ratio: float) -> _Match:
 
 def _with_poisson_ratio(band: Passband, measured: Traces, stated: _Match) -> _Match:
     """A wrong ratio puts the S waves out of step with the P waves, at any speed."""
-    matches = []
 
-    def misfit(ratio: float) -> float:
-        matches.append(_match(band, measured, round(float(ratio), 3)))
-        return matches[-1].misfit
+    def best_near(match: _Match, steps: tuple[float, ...]) -> _Match:
+        ratios = np.clip(
+            match.poisson_ratio + _POISSON_STEP * np.array(steps), 0, MOST_POISSON_RATIO
+        )
+        others = {round(float(ratio), 3) for ratio in ratios} - {match.poisson_ratio}
+        matches = (_match(band, measured, ratio) for ratio in sorted(others))
+        return min([match, *matches], key=lambda match: match.misfit)
 
-    ratio = stated.poisson_ratio
-    bounds = max(ratio - _POISSON_REACH, 0), min(ratio + _POISSON_REACH, MOST_POISSON_RATIO)
-    minimize_scalar(misfit, bounds=bounds, options={"maxiter": _POISSON_RUNS, "xatol": 0.004})
-    best = min(matches, key=lambda match: match.misfit)
-    return best if best.misfit < _POISSON_GAIN * stated.misfit else stated
+    best = best_near(best_near(stated, (-2, -1, 1, 2)), (-1 / 3, 1 / 3))
+    return best if best.misfit < _CLOSE else stated
 
 
 def _with_fit(band: Passband, report: Report, match: _Match) -> Report:
@@ -120,16 +119,17 @@ def _with_fit(band: Passband, report: Report, match: _Match) -> Report:
     fitted = [
         Figure("P-wave speed", material.p_speed_m_s, "m/s"),
         Figure("speed beside the rig's", medium.speed_ratio - 1, "%"),
-        Figure("damping", medium.damping_per_s, "1/s"),
     ]
-    keys: dict[str, RigValue] = {
-        "material.young_pa": _rounded(material.young_pa, 4),
-        "material.damping_per_s": _rounded(medium.damping_per_s, 2),
-    }
+    keys: dict[str, RigValue] = {"material.young_pa": _rounded(material.young_pa, 4)}
+    notes = []
+    if has_echoes(match.responses):
+        fitted.append(Figure("damping", medium.damping_per_s, "1/s"))
+        keys["material.damping_per_s"] = _rounded(medium.damping_per_s, 2)
+    else:
+        notes.append("The record holds too few echoes to show the damping.")
     if match.poisson_ratio != rig.material.poisson_ratio:
         fitted.append(Figure("Poisson's ratio", match.poisson_ratio))
         keys["material.poisson_ratio"] = match.poisson_ratio
-    notes = []
     if len(rig.sources) > rig.shots:
         notes.append(f"The record comes from sources[{match.source}].")
     # Discs delay the wave themselves, by up to a few cycles.
@@ -150,8 +150,8 @@ def _with_no_fit(rig: WaveRig, report: Report, measured: Traces) -> Report:
     low, high = SPEED_RATIOS
     note = (
         f"No wave speed from {low:g} to {high:g} times the rig's explains this record. Check the "
-        "outline, the edges, the sensors' positions and order, the sample rate and the waveform, "
-        "and that the source excites no bending wave."
+        "outline, the edges, the sensors' positions and order, the sample rate, the waveform, the "
+        "trigger and record.crosstalk_s, and that the source excites no bending wave."
     )
     return replace(report, faults=faults_of(rig, findings), notes=[note])
 

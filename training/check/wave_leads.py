@@ -53,11 +53,16 @@ def only(traces: Traces, channels: BoolArray) -> Traces:
 
 def levelled(measured: Traces) -> Traces:
     """Each shot and lead at the usual loudness, so that all have a like say in a fit."""
-    rms = np.ma.masked_equal(np.linalg.norm(measured.values, axis=-1), 0)
-    of_leads = np.ma.median(rms, axis=0)
-    usual = (of_leads * np.ma.median(rms / of_leads, axis=1)[:, None]).filled(1)
+    rms = np.linalg.norm(measured.values, axis=-1)
+    of_leads = _medians(rms.T)
+    usual = of_leads * _medians(rms / of_leads)[:, None]
     values = measured.values / usual[..., None]
-    return only(Traces(values, measured.valid, measured.live), rms.filled(0) < _LOUD * usual)
+    return only(Traces(values, measured.valid, measured.live), rms < _LOUD * usual)
+
+
+def _medians(rows: FloatArray) -> FloatArray:
+    """Of each row's values but its zeros. 1 where there are none."""
+    return np.array([np.median(row[row > 0]) if row.any() else 1.0 for row in rows])
 
 
 def find_wiring(band: Passband, simulated: FloatArray, measured: Traces) -> Wiring:
@@ -67,18 +72,21 @@ def find_wiring(band: Passband, simulated: FloatArray, measured: Traces) -> Wiri
         return Filtered.fit(band, simulated, wiring.undo(measured, band.rig))
 
     for _ in range(_ROUNDS):
-        leads = _best_order(fit().leads)
+        leads = _best_order(fit().leads, len(band.rig.receivers.components))
         wiring = Wiring(wiring.shots, wiring.leads[leads])
-        shots = _best_order(fit().shots)
+        shots = _best_order(fit().shots, 1)
         wiring = Wiring(wiring.shots[shots], wiring.leads)
         if not (_cycles(leads) or _cycles(shots)):
             break
     return wiring
 
 
-def _best_order(side: Side) -> IntArray:
+def _best_order(side: Side, components: int) -> IntArray:
+    """A receiver's x and y can look alike, so a swap that keeps the axes is preferred."""
     explained = side.explained()
-    scores = explained * (explained > _LEAST_EXPLAINED)
+    receiver, axis = np.divmod(np.arange(len(explained)), components)
+    unlikely = (axis[:, None] != axis) & (receiver[:, None] != receiver)
+    scores = explained * (explained > _LEAST_EXPLAINED) - _SWAP_MARGIN * unlikely
     np.fill_diagonal(scores, explained.diagonal() + _SWAP_MARGIN)
     return np.asarray(linear_sum_assignment(scores.T, maximize=True)[1])
 
@@ -147,7 +155,7 @@ def _judge(
 def faults_of(rig: WaveRig, findings: Findings) -> list[Fault]:
     """What a disc does wrong both in sending and in receiving is one fault."""
     components = rig.receivers.components
-    discs = dict(np.argwhere(rig.driven).tolist())
+    discs = {int(shot): int(receiver) for shot, receiver in np.argwhere(rig.driven)}
     axes: dict[Finding, list[list[str]]] = defaultdict(list)
     for kind, leads in findings.of_leads:
         receivers, places = zip(*(divmod(lead, len(components)) for lead in leads), strict=True)

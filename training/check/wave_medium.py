@@ -1,6 +1,7 @@
 """Finds the wave speed, the damping and the source of a real record."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -19,6 +20,8 @@ _DELAY_SHARE = 0.12
 # Damping is sought within this many decays over the compared time.
 _MOST_DECAYS = 8.0
 _SMOOTHING_CYCLES = 2.0
+# Damping shows where a channel lasts this many times as long as the waveform.
+_ECHOING = 2.5
 
 
 def search(responses: Responses, measured: Traces) -> tuple[Medium, float]:
@@ -42,7 +45,8 @@ def search(responses: Responses, measured: Traces) -> tuple[Medium, float]:
         analytic = fft.ifft(2 * spectra * simulated.conj(), length)[:, lags]
         return np.asarray((np.abs(analytic) ** 2).mean(axis=0))
 
-    ratios = np.exp(np.arange(*np.log(SPEED_RATIOS), _speed_step(band)))
+    slowest, fastest = np.log(SPEED_RATIOS)
+    ratios = np.exp(np.arange(slowest, fastest, _speed_step(band)))
     media = [Medium(float(ratio), band.rig.material.damping_per_s) for ratio in ratios]
     table = np.array([scores(medium) for medium in media])
     best, lag = np.unravel_index(table.argmax(), table.shape)
@@ -60,19 +64,34 @@ def refine(responses: Responses, measured: Traces, medium: Medium) -> Medium:
         return Filtered.fit(band, some.traces(medium), traces)
 
     def damped(medium: Medium) -> Medium:
+        if not has_echoes(some):
+            return medium
         damping_per_s = medium.damping_per_s + _further_damping_per_s(band, fitted(medium))
         return replace(medium, damping_per_s=max(damping_per_s, 0.0))
 
     medium, step = damped(medium), _speed_step(band)
     start = np.array([[0], [step if medium.speed_ratio < 1 else -step]]) + medium.speed_ratio
+    options: Any = {"initial_simplex": start, "xatol": step / 20, "maxfev": _MOST_REFINEMENTS}
     found = minimize(
         lambda ratio: fitted(replace(medium, speed_ratio=ratio[0])).misfit,
         start[0],
         method="Nelder-Mead",
         bounds=[SPEED_RATIOS],
-        options={"initial_simplex": start, "xatol": step / 20, "maxfev": _MOST_REFINEMENTS},
+        options=options,
     )
     return damped(replace(medium, speed_ratio=float(found.x[0])))
+
+
+def has_echoes(responses: Responses) -> bool:
+    """Whether channels last long enough to show their damping, which absorbing edges prevent."""
+    band = responses.band
+
+    def duration_s(traces: FloatArray) -> FloatArray:
+        shares = _unit(traces[traces.any(axis=-1)]) ** 2
+        return np.asarray(np.sqrt(shares @ band.times_s**2 - (shares @ band.times_s) ** 2))
+
+    burst_s = max(duration_s(band.burst_at(band.times_s[None]))[0], 1 / (2 * band.peak_hz))
+    return bool(np.median(duration_s(responses.traces(Medium(1.0, 0.0)))) > _ECHOING * burst_s)
 
 
 def _further_damping_per_s(band: Passband, fit: Filtered) -> float:
@@ -87,10 +106,11 @@ def _further_damping_per_s(band: Passband, fit: Filtered) -> float:
         return _unit(np.sqrt(uniform_filter1d(power, width).clip(0)))
 
     measured = envelope(fit.measured.values)
-    found = minimize_scalar(
-        lambda decays: -measured @ envelope(fit.values * np.exp(-decays * times_s / times_s[-1])),
-        bounds=(-_MOST_DECAYS, _MOST_DECAYS),
-    )
+
+    def unlikeness(decays: float) -> float:
+        return -float(measured @ envelope(fit.values * np.exp(-decays * times_s / times_s[-1])))
+
+    found = minimize_scalar(unlikeness, bounds=(-_MOST_DECAYS, _MOST_DECAYS))
     return float(found.x / times_s[-1])
 
 

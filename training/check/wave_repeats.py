@@ -11,6 +11,7 @@ from training.check.wave_traces import Passband, Traces, as_leads
 
 _MOST_CHANNELS = 256
 _SPLINE_DEGREE = 5
+_FEWEST_TIMES = 3 * _SPLINE_DEGREE
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ def compare_repeats(band: Passband, signals: FloatArray, traces: list[Traces]) -
     rows = np.stack([as_leads(rig, record)[..., rig.crosstalk_samples :] for record in signals])
     valid = np.all([part.valid for part in traces], axis=0)
     live = np.all([part.live for part in traces], axis=0)
-    if not valid.any() or live.sum() <= _SPLINE_DEGREE:
+    if not valid.any() or live.sum() < _FEWEST_TIMES:
         return None
     chosen = _spread_out(valid)
     passed = [part.values[chosen][:, live[part.live]] for part in traces]
     steps = np.array([_change(*pair, band.times_s[live])[0] for pair in pairwise(passed)])
     known = ~np.isnan(rows[:, chosen]).any(axis=(0, 1))
-    if known.sum() <= _SPLINE_DEGREE:
+    if known.sum() < _FEWEST_TIMES:
         return None
     raw = rows[:, chosen][..., known]
     raw = raw - raw.mean(axis=-1, keepdims=True)
@@ -64,9 +65,10 @@ def _change(before: FloatArray, after: FloatArray, times: FloatArray) -> tuple[F
     after = after * (np.sign(np.vdot(before, after)) or 1)
     mean = (before + after) / 2
     slope = make_interp_spline(times, mean, _SPLINE_DEGREE, axis=-1)(times, nu=1)
-    terms = np.stack([mean, slope, slope * times]).reshape(3, -1)
+    inner = np.s_[..., _SPLINE_DEGREE:-_SPLINE_DEGREE]  # A spline's slope is poor at its ends.
+    terms = np.stack([mean, slope, slope * times])[inner].reshape(3, -1)
     sizes = np.linalg.norm(terms, axis=1)
-    difference = (after - before).ravel()
+    difference = (after - before)[inner].ravel()
     fitted = np.linalg.lstsq(terms.T / sizes, difference)[0] / sizes
     noise = np.linalg.norm(difference - fitted @ terms) / np.sqrt(2) / sizes[0]
     fitted[0] = 2 * np.arctanh(np.clip(fitted[0] / 2, -0.999, 0.999))  # Exact for a gain alone.

@@ -6,6 +6,7 @@ Traces are [shot, lead, time]. A lead is one component of one receiver.
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
+from typing import Any
 
 import numpy as np
 from scipy.signal import fftconvolve
@@ -192,7 +193,7 @@ def _affordable_nodes(rig: WaveRig, length_s: float) -> int:
     return min(round(rig.nodes * np.clip((_MOST_WORK / work) ** (2 / 3), 1, _FINER)), MOST_NODES)
 
 
-def _changed(rig: WaveRig, **tables: object) -> WaveRig:
+def _changed(rig: WaveRig, **tables: Any) -> WaveRig:
     """Unvalidated, and without the properties that `model_copy` would carry over from its cache."""
     fields = {name: getattr(rig, name) for name in WaveRig.model_fields}
     return WaveRig.model_construct(None, **(fields | tables))

@@ -117,4 +117,4 @@ def _short_of_the_far_side(
     gap = shapely.LineString([tip_m, end_m]).difference(region)
     if gap.is_empty or not shapely.contains_xy(region, *end_m):
         return end_m
-    return shapely.get_coordinates(gap)[:2].mean(axis=0)
+    return np.asarray(shapely.get_coordinates(gap)[:2].mean(axis=0))

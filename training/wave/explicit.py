@@ -18,8 +18,10 @@ from training.wave.transducers import Couplings
 _COURANT = 1.98
 # This share of the particles, the stiffest for their mass, is weighted down to suit the step.
 _WEIGHTED_SHARE = 0.005
-# A burst has none of the short waves that feel this, and a longer step lessens its dispersion.
-_BURST_WEIGHTED_SHARE = 0.02
+# Where a burst's shear wave spans few particles, a longer step lessens its dispersion by more than
+# further weight costs.
+_COARSE_PARTICLES_A_WAVE = 10
+_COARSE_WEIGHTED_SHARE = 0.02
 _CACHE_LINE_BYTES = 64
 # A tile's side in spacings, and the steps that it takes at a time. It fits in 1 MB of cache.
 _TILE_SPACINGS = 16
@@ -36,9 +38,12 @@ class ExplicitSolver:
 
     @cached_property
     def timeline(self) -> Timeline:
-        share = _BURST_WEIGHTED_SHARE if self.plate.rig.spectrum else _WEIGHTED_SHARE
+        rig, share = self.plate.rig, _WEIGHTED_SHARE
+        wave_m = rig.material.s_speed_m_s / rig.frequency_hz
+        if rig.spectrum and wave_m < _COARSE_PARTICLES_A_WAVE * self.plate.lattice.spacing_m:
+            share = _COARSE_WEIGHTED_SHARE
         squared_rad_s = np.quantile(self._ceiling_n_m / self.plate.mass_kg, 1 - share)
-        return Timeline(self.plate.rig, float(_COURANT / np.sqrt(squared_rad_s)))
+        return Timeline(rig, float(_COURANT / np.sqrt(squared_rad_s)))
 
     @cached_property
     def mass_kg(self) -> FloatArray:

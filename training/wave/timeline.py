@@ -17,10 +17,6 @@ _KAISER_BETA = 6.0
 _AXES = {"x": (0,), "y": (1,), "strain": (0, 1)}
 
 
-def waveform_n(rig: WaveRig) -> FloatArray:
-    return rig.burst
-
-
 @dataclass(frozen=True)
 class Timeline:
     """A solver's steps. They overhang the record at both ends, as a band-limited impulse does."""
