@@ -17,7 +17,6 @@ from training.wave.variation import (
     Distortions,
     aged,
     noise_levels,
-    roughened,
     some_lost,
     widened,
 )
@@ -44,8 +43,7 @@ class PathBatches:
 
     def draw(self, indices: IntArray, rng: np.random.Generator) -> Batch:
         compared, labels = self._measure(indices, _ADDED_INTACT_SHARE, rng)
-        inputs = self._fit.network_inputs(compared)
-        return Batch(inputs | {"residual": roughened(inputs["residual"], rng)}, labels)
+        return Batch(self._fit.network_inputs(compared), labels)
 
     def misfit(self, indices: IntArray, rng: np.random.Generator) -> Mapping[str, FloatArray]:
         compared, _ = self._measure(indices, 0, rng)
