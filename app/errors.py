@@ -28,6 +28,10 @@ class NotFound(Refusal):
     """Nothing is stored under this name or id."""
 
 
+class Gone(Refusal):
+    """It was stored, and has been dropped on request."""
+
+
 class Conflict(Refusal):
     """The request contradicts what is stored."""
 
@@ -49,5 +53,7 @@ def _explain_field(error: Mapping[str, Any], known: Iterable[str]) -> str:
     key = str(error["loc"][-1]) if error["loc"] else "parameters"
     if error["type"] == "extra_forbidden":
         return f"Expected only known parameters ({', '.join(known)}), got {key!r:.40}."
+    if error["type"] == "missing":
+        return f"Expected {'a JSON body' if key == 'body' else key}, got none."
     message = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     return f"{key}: {message}, got {error['input']!r:.80}."

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from app.errors import InvalidInput, explain_fields
 from app.inference.measurement import Quantity
-from app.monitoring.fields import Instant, StructureName
+from app.monitoring.fields import MAX_KEY_LENGTH, PastInstant, StructureName
 from app.monitoring.structures import UNASSIGNED
 from app.readers import Contents, read_contents
 from app.readers.meaning import ARRAY_NAMES
@@ -25,7 +25,7 @@ class Parameters(BaseModel):
         default=None,
         description="By default the structure's, or else the only one that takes this shape.",
     )
-    measured_at: Instant | None = Field(
+    measured_at: PastInstant | None = Field(
         default=None, description="RFC 3339 with an offset. By default, the time of arrival."
     )
     store: bool = Field(default=True, description="False answers without recording anything.")
@@ -56,6 +56,15 @@ class Post:
     given: tuple[Mapping[str, str], ...]
     """Parameters from outside the body."""
     received_at: datetime
+    idempotency_key: str | None = None
+
+    def __post_init__(self) -> None:
+        key = self.idempotency_key
+        if key is not None and not (1 <= len(key) <= MAX_KEY_LENGTH and key.isprintable()):
+            raise InvalidInput(
+                f"Idempotency-Key: expected 1 to {MAX_KEY_LENGTH} printable characters, "
+                f"got {key!r:.40}."
+            )
 
     def read(self) -> tuple[Contents, Parameters]:
         contents = read_contents(self.body, self.content_type)

@@ -1,5 +1,6 @@
 """Starts the server, in one process or several."""
 
+import argparse
 import gc
 import logging.config
 import os
@@ -12,27 +13,16 @@ from fastapi import FastAPI
 from uvicorn.config import LOGGING_CONFIG
 
 from app.api.application import create_app
-from app.errors import StartError
-from app.inference.catalog import load_catalog
-from app.inference.model import ProviderError
-from app.monitoring.database import Database
 from app.service import Service
 from app.settings import Settings, load_settings
-from app.shipped import shipped_folder
+from app.startup import open_catalog, open_database
 
 _logger = logging.getLogger(__name__)
 
 
 def open_service(settings: Settings) -> Service:
     """Loads the models and migrates the database, or raises StartError."""
-    folders = filter(None, (shipped_folder("models"), settings.models_dir))
-    try:
-        catalog = load_catalog(folders, settings.provider)
-    except (ProviderError, OSError) as error:
-        raise StartError(str(error)) from error
-    database = Database(settings.database_url)
-    database.migrate()
-    return Service(catalog, database)
+    return Service(open_catalog(settings), open_database(settings))
 
 
 def worker_app() -> FastAPI:
@@ -41,7 +31,7 @@ def worker_app() -> FastAPI:
     return _lasting_app(open_service(settings), settings)
 
 
-def serve(settings: Settings) -> None:
+def serve(_arguments: argparse.Namespace, settings: Settings) -> None:
     options: dict[str, Any] = {"host": settings.host, "port": settings.port}
     options["log_config"] = _configure_logging()
     # Opened here even for workers, so that a mistake stops the start once, with its reason.

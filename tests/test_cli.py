@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from standardwebhooks.webhooks import Webhook
 
 from app.shipped import shipped_folder
+from tests.receiver import receiving, wait_for
 from tests.serving import START_LIMIT_S, environment, post_example, serving
 
 FISSURA = [Path(sys.executable).with_name("fissura")]
@@ -46,15 +48,23 @@ def test_a_wrong_setting_stops_the_start_with_its_reason(tmp_path, variables, re
     assert "Traceback" not in done.stderr
 
 
-def test_a_result_survives_a_kill_in_the_default_database(tmp_path):
-    with serving(FISSURA, tmp_path) as (client, process):
-        result = post_example(client, SHEAR, structure="panel").json()
-        process.kill()
-    assert list(tmp_path.rglob("fissura/fissura.sqlite"))
-    with serving(FISSURA, tmp_path) as (client, _):
-        assert client.get(f"/results/{result['id']}").json() == result
-        [item] = client.get("/structures/panel/history").json()["items"]
-        assert item["id"] == result["id"]
+def test_a_result_and_its_alarms_messages_survive_a_kill_in_the_default_database(tmp_path):
+    with receiving() as receiver:
+        secret = run(tmp_path, "webhooks", "add", receiver.url).stdout.strip()
+        receiver.status = 503
+        with serving(FISSURA, tmp_path) as (client, process):
+            result = post_example(client, SHEAR, structure="panel").json()
+            alarms = {alarm["id"] for alarm in client.get("/alarms").json()["items"]}
+            wait_for(lambda: "fissura_webhooks_failing 1.0" in client.get("/metrics").text)
+            process.kill()
+        assert list(tmp_path.rglob("fissura/fissura.sqlite"))
+        receiver.status, receiver.received = 204, []
+        with serving(FISSURA, tmp_path) as (client, _):
+            assert client.get(f"/results/{result['id']}").json() == result
+            [item] = client.get("/structures/panel/history").json()["items"]
+            assert item["id"] == result["id"]
+            wait_for(lambda: len(receiver.received) >= len(alarms))
+    assert {Webhook(secret).verify(*each)["data"]["id"] for each in receiver.received} == alarms
 
 
 def test_workers_share_a_new_database_the_users_models_and_their_metrics(tmp_path):

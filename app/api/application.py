@@ -7,18 +7,20 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
-from app.api import history, measurements, status
+from app.api import alarms, cracks, history, measurements, status, structures
 from app.api.context import Context
 from app.api.metrics import Metrics, TimeRequests
 from app.api.problems import answer_errors_with_problems
 from app.api.schemas import problem_responses
+from app.monitoring.background import running_in_background
 from app.service import Service
 
 
 def create_app(service: Service, max_body_bytes: int) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        yield
+        with running_in_background(service.database):
+            yield
         service.database.close()
 
     app = FastAPI(
@@ -32,7 +34,7 @@ def create_app(service: Service, max_body_bytes: int) -> FastAPI:
     )
     metrics = Metrics(service)
     app.state.context = Context(service, metrics, max_body_bytes)
-    for routes in (measurements, history, status):
+    for routes in (measurements, structures, history, cracks, alarms, status):
         app.include_router(routes.router)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     app.add_middleware(TimeRequests, metrics=metrics)

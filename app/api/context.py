@@ -10,8 +10,11 @@ from starlette.requests import ClientDisconnect
 
 from app.api.metrics import Metrics
 from app.errors import TooLarge, Unreadable, UnsupportedFormat
+from app.monitoring.monitor import Monitor
 from app.posts import Post
 from app.service import Service
+
+IDEMPOTENCY_KEY = "Idempotency-Key"
 
 
 def _post_threads() -> CapacityLimiter:
@@ -36,13 +39,21 @@ def context_of(request: Request) -> Context:
     return context
 
 
+def monitor_of(request: Request) -> Monitor:
+    return context_of(request).service.monitor
+
+
 async def receive_post(request: Request, **in_path: str) -> Post:
     received_at = datetime.now(UTC)
     # One source a pair, so that a repeated parameter is checked against itself.
     in_query = [{key: value} for key, value in request.query_params.multi_items()]
     with request.state.watch.stage("receive"):
         body = await _receive_body(request, context_of(request).max_body_bytes)
-    return Post(body, request.headers.get("content-type", ""), (in_path, *in_query), received_at)
+    content_type, key = (
+        request.headers.get("content-type", ""),
+        request.headers.get(IDEMPOTENCY_KEY),
+    )
+    return Post(body, content_type, (in_path, *in_query), received_at, key)
 
 
 async def _receive_body(request: Request, limit_bytes: int) -> bytes:

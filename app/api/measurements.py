@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from app.api import schemas
 from app.api.context import context_of, receive_post
 from app.inference.measurement import Method
-from app.monitoring.results import Receipt
+from app.monitoring.baselines import StoredBaseline
 from app.readers.formats import JSON
 
 router = APIRouter(tags=["measurements"])
@@ -38,11 +38,20 @@ async def predict_ert(request: Request) -> Response:
         schemas.ErtBaselineBody, schemas.WaveBaselineBody, without="structure"
     ),
 )
-async def add_baseline(request: Request, name: str) -> Receipt:
+async def add_baseline(request: Request, name: str) -> StoredBaseline:
     """Stores the sound structure's signals or voltages. They apply from `measured_at` on."""
     context, post = context_of(request), await receive_post(request, structure=name)
     return await to_thread.run_sync(
         context.service.add_baseline, post, request.state.watch, limiter=context.post_threads
+    )
+
+
+@router.post("/results/{id}/baseline")
+async def make_baseline(request: Request, id: str) -> StoredBaseline:
+    """Makes a stored measurement a baseline, from its own time on. Known cracks stay known."""
+    context = context_of(request)
+    return await to_thread.run_sync(
+        context.service.make_baseline, id, request.state.watch, limiter=context.post_threads
     )
 
 

@@ -14,6 +14,7 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.service import Service
@@ -27,6 +28,7 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         self._registry.register(_Models(service))
+        self._registry.register(_Alarms(service))
         own: CollectorRegistry | None = self._registry
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             # Each worker counts into a file there, and whichever is asked adds them all up.
@@ -102,3 +104,22 @@ class _Models(Collector):
         yield GaugeMetricFamily(
             "fissura_refused_bundles", "Bundles that didn't load.", len(catalog.refused)
         )
+
+
+class _Alarms(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            counts, webhooks = self._service.monitor.counts()
+        except SQLAlchemyError:
+            return  # Absent, not zero, and the other metrics still show the outage.
+        alarms = GaugeMetricFamily("fissura_open_alarms", "Alarms not cleared.", labels=["kind"])
+        for kind, count in counts.items():
+            alarms.add_metric([kind], count)
+        yield alarms
+        waiting = sum(webhook.waiting for webhook in webhooks)
+        yield GaugeMetricFamily("fissura_webhook_messages_waiting", "Not yet delivered.", waiting)
+        failing = sum(webhook.error is not None for webhook in webhooks)
+        yield GaugeMetricFamily("fissura_webhooks_failing", "Their last attempt failed.", failing)

@@ -1,7 +1,7 @@
 """Every error as an RFC 9457 problem document."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
@@ -18,6 +18,7 @@ _STATUS: dict[type[Exception], int] = {
     errors.Unreadable: 400,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.Gone: 410,
     errors.TooLarge: 413,
     errors.UnsupportedFormat: 415,
     errors.InvalidInput: 422,
@@ -51,14 +52,33 @@ def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None)
 
 
 async def _refusal(request: Request, error: errors.Refusal) -> Response:
-    return _problem(_STATUS[type(error)], str(error))
+    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+    return _problem(status, str(error))
 
 
 async def _invalid_parameter(request: Request, error: RequestValidationError) -> Response:
-    route = request.scope["route"]
-    operation = request.app.openapi()["paths"][route.path][request.method.lower()]
-    known = [each["name"] for each in operation["parameters"] if each["in"] == "query"]
-    return _problem(422, errors.explain_fields(error.errors(), known))
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return _problem(400, f"Expected JSON, got this mistake: {first['ctx']['error']}.")
+    if first["loc"] == ("body",) and isinstance(first["input"], bytes):
+        got = request.headers.get("content-type", "none")
+        return _problem(415, f"Expected the Content-Type application/json, got {got:.80}.")
+    return _problem(
+        422, errors.explain_fields(error.errors(), _known_beside(request, first["loc"]))
+    )
+
+
+def _known_beside(request: Request, location: Sequence[str]) -> list[str]:
+    """The parameters, or the body's members, among which a wrong one was given."""
+    document = request.app.openapi()
+    operation = document["paths"][request.scope["route"].path][request.method.lower()]
+    if location[0] != "body":
+        return [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+    members = {"body": operation["requestBody"]["content"]["application/json"]["schema"]}
+    for key in location[:-1]:
+        name = members.get(key, {}).get("$ref", "").rpartition("/")[2]
+        members = document["components"]["schemas"].get(name, {}).get("properties", {})
+    return list(members)
 
 
 async def _no_such_route(request: Request, error: HTTPException) -> Response:

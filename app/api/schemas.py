@@ -5,9 +5,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.api import problems
+from app.api.context import IDEMPOTENCY_KEY
 from app.inference.bundle import Card
 from app.inference.catalog import RefusedBundle
 from app.inference.measurement import Method
+from app.monitoring.fields import MAX_KEY_LENGTH
 from app.monitoring.results import Summary
 from app.posts import Parameters
 from app.readers.formats import JSON, NPY
@@ -55,11 +57,6 @@ class Result(Summary):
     map: Map | None = Field(description="Null with cannot_assess.")
 
 
-class History(BaseModel):
-    items: list[Summary]
-    next: str | None = Field(description="The next page's cursor, or null on the last page.")
-
-
 class ServedModel(BaseModel):
     name: str
     version: str
@@ -92,6 +89,14 @@ def post_schema(*bodies: type[BaseModel], without: str = "") -> dict[str, Any]:
         for name, schema in fields.items()
         if name != without
     ]
+    parameters.append(
+        {
+            "name": IDEMPOTENCY_KEY,
+            "in": "header",
+            "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
+            "description": "A post that is sent again with the same key gets its first reply.",
+        }
+    )
     return {"parameters": parameters, "requestBody": {"required": True, "content": content}}
 
 

@@ -62,3 +62,5 @@ class Assessment:
     findings: Findings
     maps: FloatArray | None = None
     """Probabilities, float32 [layer, row, column] on the rig's grid. None if it can't assess."""
+    change_over_limit: float = 0.0
+    """How far the measurement is from its reference, over the most that intact specimens are."""

@@ -1,1 +1,1 @@
-"""What is stored: structures, their baselines and their history, each with its tables."""
+"""Structures over time: their baselines, history, cracks and alarms, each with its tables."""

@@ -1,13 +1,17 @@
-"""The names and times that users give."""
+"""The names, times and notes that users give."""
 
 import re
 import unicodedata
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
-from app.monitoring.structures import MAX_NAME_LENGTH
+MAX_NAME_LENGTH = 200
+MAX_KEY_LENGTH = 255
+_MAX_TEXT_LENGTH = 2000
+# A clock this far ahead is set wrong, and its measurement would pass for the newest.
+_MOST_AHEAD = timedelta(hours=1)
 
 # In a URL's query an unescaped plus arrives as a space, which can mean nothing else there.
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?)(Z|[-+ ]\d\d:?[0-5]\d)")
@@ -23,6 +27,15 @@ def _instant(value: object) -> datetime:
         return datetime.fromisoformat(match[1] + match[2].replace(" ", "+")).astimezone(UTC)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"expected a time that exists ({error})") from error
+
+
+def _not_ahead(instant: datetime) -> datetime:
+    now = datetime.now(UTC)
+    if instant > now + _MOST_AHEAD:
+        raise ValueError(
+            f"expected a time at most an hour in the future (it is {now:%Y-%m-%dT%H:%M:%SZ})"
+        )
+    return instant
 
 
 def _structure_name(text: str) -> str:
@@ -42,4 +55,18 @@ def _structure_name(text: str) -> str:
 
 
 Instant = Annotated[datetime, BeforeValidator(_instant)]
+PastInstant = Annotated[Instant, AfterValidator(_not_ahead)]
 StructureName = Annotated[str, AfterValidator(_structure_name)]
+Text = Annotated[str, StringConstraints(max_length=_MAX_TEXT_LENGTH)]
+Person = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH)
+]
+
+
+class Signed(BaseModel):
+    """Who does something, and why."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    by: Person
+    note: Text = ""

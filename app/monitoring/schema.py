@@ -2,12 +2,26 @@
 
 import secrets
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Any, TypeAlias
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Connection, DateTime, Dialect, Integer, MetaData, Table
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Row,
+    Select,
+    Table,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.types import TypeDecorator
+
+from app.errors import NotFound
 
 metadata = MetaData(
     naming_convention={
@@ -20,6 +34,8 @@ metadata = MetaData(
 
 # SQLite numbers rows by itself only for the type INTEGER, which has 64 bits there.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
+AnyRow: TypeAlias = Row[*tuple[Any, ...]]
+Query: TypeAlias = Select[*tuple[Any, ...]]
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -48,3 +64,21 @@ def insert_if_absent(connection: Connection, table: Table, **values: object) -> 
     """Leaves alone a row with the same unique key, even one that another process is writing."""
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     connection.execute(insert(table).on_conflict_do_nothing(), values)
+
+
+def insert_row(connection: Connection, table: Table, row: Mapping[str, object]) -> int:
+    """Returns the new row's id."""
+    key = connection.execute(table.insert(), row).inserted_primary_key
+    assert key is not None
+    return int(key.id)
+
+
+def parse_id(text: str, what: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError as error:
+        raise unknown_id(text, what) from error
+
+
+def unknown_id(text: object, what: str) -> NotFound:
+    return NotFound(f"Expected the id of {what}, got {str(text)!r:.60}.")

@@ -1,17 +1,36 @@
-"""Structures, and the model that each uses for each method."""
+"""Structures: their names, their setup, and the state that each post carries on from.
+
+A structure's row is its lock. Whatever changes its cracks or alarms locks that row first.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import Column, Connection, ForeignKey, String, Table, bindparam, select
+from pydantic import BaseModel
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    ForeignKey,
+    String,
+    Table,
+    Text,
+    bindparam,
+    select,
+)
+from sqlalchemy.exc import IntegrityError
 
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, InvalidInput, NotFound
 from app.inference.measurement import Method
-from app.monitoring.schema import RowId, UtcTime, insert_if_absent, metadata
+from app.monitoring.configuration import Changes, Setup
+from app.monitoring.fields import MAX_NAME_LENGTH
+from app.monitoring.growth import Growth
+from app.monitoring.health import Health
+from app.monitoring.schema import AnyRow, RowId, UtcTime, insert_if_absent, metadata
+from app.monitoring.tracking import Track
 
 UNASSIGNED = "unassigned"
-"""Always exists, and takes posts that name no structure. It has no model and no baselines."""
-MAX_NAME_LENGTH = 200
+"""Always exists, and takes posts that name no structure. It has a history and nothing else."""
 
 structures = Table(
     "structures",
@@ -19,63 +38,172 @@ structures = Table(
     Column("id", RowId, primary_key=True),
     Column("name", String(MAX_NAME_LENGTH), nullable=False, unique=True),
     Column("created_at", UtcTime, nullable=False),
+    Column("is_archived", Boolean, nullable=False, default=False),
+    # When time alone will next change its alarms.
+    Column("review_at", UtcTime, index=True),
+    Column("setup_json", Text, nullable=False, default="{}"),
+    Column("overview_json", Text),
+    Column("state_json", Text, nullable=False, default="{}"),
 )
-structure_models = Table(
-    "structure_models",
+# Former names too: a logger that still uses one must not start a structure with no past.
+structure_names = Table(
+    "structure_names",
     metadata,
-    Column("structure_id", ForeignKey(structures.c.id), primary_key=True),
-    Column("method", String(8), primary_key=True),
-    Column("model_name", String, nullable=False),
+    Column("name", String(MAX_NAME_LENGTH), primary_key=True),
+    Column("structure_id", ForeignKey(structures.c.id), nullable=False),
 )
 
-_FIND = (
-    select(structures.c.id, structure_models.c.method, structure_models.c.model_name)
-    .outerjoin_from(structures, structure_models)
-    .where(structures.c.name == bindparam("name"))
+_ID = select(structure_names.c.structure_id).filter_by(name=bindparam("name"))
+_FIND = select(*structures.c["id", "name", "created_at", "setup_json", "state_json"]).where(
+    structures.c.id == _ID.scalar_subquery()
 )
+# SQLite has no such clause, and needs none: a writer has the whole file.
+_LOCK = _FIND.with_for_update(key_share=True)
+_SAVE = structures.update().where(structures.c.id == bindparam("structure_id"))
 
 
-@dataclass(frozen=True)
+class OtherModel(Conflict):
+    """The structure uses another model than the post."""
+
+
+class State(BaseModel):
+    newest_event_at: datetime | None = None
+    tracks: list[Track] = []
+    last_crack_id: int = 0
+    growth: dict[int, Growth | None] = {}
+    """Of each crack among the tracks."""
+    health: dict[Method, Health] = {}
+    expected_since: datetime | None = None
+    """When its reporting interval was set."""
+    has_alarms: bool = False
+
+    @property
+    def cracks(self) -> list[Track]:
+        return [track for track in self.tracks if track.id]
+
+    @property
+    def newest_measured_at(self) -> datetime | None:
+        return max((health.times[0] for health in self.health.values()), default=None)
+
+
+@dataclass
 class Structure:
     id: int
     name: str
-    model_names: dict[Method, str]
+    created_at: datetime
+    setup: Setup
+    state: State
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.name != UNASSIGNED
 
     def require_model(self, method: Method, model_name: str) -> None:
-        """Raises Conflict if the structure uses another model."""
-        own = self.model_names.get(method, model_name)
+        own = self.setup.models.get(method, model_name)
         if own != model_name:
-            raise Conflict(
-                f"Expected the model {own}, which the structure {self.name!r} has used since "
-                f"its first {method} post, got {model_name}."
+            raise OtherModel(
+                f"Expected the model {own}, which the structure {self.name!r} uses for {method} "
+                f"until an operator changes it, got {model_name}."
             )
 
-
-def find_structure(connection: Connection, name: str) -> Structure | None:
-    rows = connection.execute(_FIND, {"name": name}).all()
-    if not rows:
-        return None
-    return Structure(rows[0].id, name, {row.method: row.model_name for row in rows if row.method})
+    def require_tracked(self) -> None:
+        if not self.is_tracked:
+            raise InvalidInput(f"Expected a structure that is monitored, got {UNASSIGNED!r}.")
 
 
-def get_structure(connection: Connection, name: str) -> Structure:
-    structure = find_structure(connection, name)
+def find_structure(connection: Connection, name: str, *, lock: bool = False) -> Structure | None:
+    """By its name or a former one. `lock` holds off other writers until the commit."""
+    row = connection.execute(_LOCK if lock else _FIND, {"name": name}).first()
+    return _restored(row) if row else None
+
+
+def get_structure(connection: Connection, name: str, *, lock: bool = False) -> Structure:
+    structure = find_structure(connection, name, lock=lock)
     if structure is None:
         raise NotFound(f"Expected a structure that has been posted to, got {name!r}.")
     return structure
 
 
-def claim_structure(
-    connection: Connection, name: str, method: Method, model_name: str
-) -> Structure:
-    """Creates the structure and sets its model, as far as no other post has. May raise Conflict."""
-    structure = find_structure(connection, name)
-    if structure is None:
-        insert_if_absent(connection, structures, name=name, created_at=datetime.now(UTC))
-        structure = get_structure(connection, name)
-    if name != UNASSIGNED and method not in structure.model_names:
-        row = {"structure_id": structure.id, "method": method, "model_name": model_name}
-        insert_if_absent(connection, structure_models, **row)
-        structure = get_structure(connection, name)
+def lock_or_create(connection: Connection, name: str) -> Structure:
+    if structure := find_structure(connection, name, lock=True):
+        return structure
+    insert_if_absent(connection, structures, name=name, created_at=datetime.now(UTC))
+    structure_id = connection.scalar(select(structures.c.id).filter_by(name=name))
+    insert_if_absent(connection, structure_names, name=name, structure_id=structure_id)
+    return get_structure(connection, name, lock=True)
+
+
+def claim_method(structure: Structure, method: Method, model_name: str) -> None:
+    """The first post of a method sets the model for it."""
     structure.require_model(method, model_name)
-    return structure
+    if structure.is_tracked and method not in structure.setup.models:
+        structure.setup = Changes(models={method: model_name}).applied_to(structure.setup)
+
+
+def change_structure(connection: Connection, structure: Structure, changes: Changes) -> None:
+    structure.require_tracked()
+    before = structure.setup
+    if strangers := set(changes.former_names) - set(before.former_names):
+        raise InvalidInput(
+            f"former_names: expected some of {before.former_names}, got {min(strangers)!r}."
+        )
+    structure.setup = changes.applied_to(before)
+    if structure.setup.reporting_interval_s != before.reporting_interval_s:
+        structure.state.expected_since = datetime.now(UTC)
+    if freed := set(before.former_names) - set(structure.setup.former_names):
+        connection.execute(structure_names.delete().where(structure_names.c.name.in_(freed)))
+    if changes.name not in (None, structure.name):
+        _rename(connection, structure, changes.name)
+
+
+def save_structure(
+    connection: Connection, structure: Structure, overview_json: str, review_at: datetime | None
+) -> None:
+    row = {
+        "structure_id": structure.id,
+        "is_archived": structure.setup.archived,
+        "review_at": review_at,
+        "setup_json": structure.setup.model_dump_json(),
+        "state_json": structure.state.model_dump_json(),
+        "overview_json": overview_json,
+    }
+    connection.execute(_SAVE, row)
+
+
+def names_due(connection: Connection, now: datetime) -> list[str]:
+    return list(connection.scalars(select(structures.c.name).where(structures.c.review_at <= now)))
+
+
+def _rename(connection: Connection, structure: Structure, name: str) -> None:
+    former = structure.setup.former_names
+    try:
+        connection.execute(_SAVE, {"structure_id": structure.id, "name": name})
+        if name not in former:
+            connection.execute(
+                structure_names.insert(), {"name": name, "structure_id": structure.id}
+            )
+    except IntegrityError as error:
+        raise name_taken(name) from error
+    former = [*(each for each in former if each != name), structure.name]
+    structure.name, structure.setup = (
+        name,
+        structure.setup.model_copy(update={"former_names": former}),
+    )
+
+
+def name_taken(name: str) -> Conflict:
+    return Conflict(
+        f"Expected a name that no structure has, or keeps as a former one, got {name!r}."
+    )
+
+
+def _restored(row: AnyRow) -> Structure:
+    setup, state = (
+        Setup.model_validate_json(row.setup_json),
+        State.model_validate_json(row.state_json),
+    )
+    return Structure(row.id, row.name, row.created_at, setup, state)
+
+
+def all_structures(connection: Connection) -> list[Structure]:
+    return [_restored(row) for row in connection.execute(select(structures).order_by("name"))]

@@ -1,6 +1,29 @@
 """The metadata with every table in it, to which migrations are compared."""
 
-from app.monitoring import baselines, measurements, model_versions, results, structures
+from app.monitoring import (
+    alarms,
+    baselines,
+    cracks,
+    measurements,
+    model_versions,
+    results,
+    series,
+    structures,
+    timeline,
+    webhooks,
+)
 from app.monitoring.schema import metadata
 
-__all__ = ["baselines", "measurements", "metadata", "model_versions", "results", "structures"]
+__all__ = [
+    "alarms",
+    "baselines",
+    "cracks",
+    "measurements",
+    "metadata",
+    "model_versions",
+    "results",
+    "series",
+    "structures",
+    "timeline",
+    "webhooks",
+]

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
 from app.api.application import create_app
-from app.inference.bundle import EXAMPLE_FILE
+from app.inference.bundle import EXAMPLE_FILE, SCREENING_FILE
 from app.inference.catalog import load_catalog
 from app.monitoring.database import Database
 from app.monitoring.tables import metadata
@@ -22,16 +22,19 @@ class Client(TestClient):
         super().__init__(create_app(service, MAX_BODY_BYTES), raise_server_exceptions=False)
         self.service = service
 
-    def npy(self, route, values, **parameters):
+    def npy(self, route, values, headers=(), **parameters):
         body = io.BytesIO()
         np.save(body, values)
-        headers = {"Content-Type": "application/x-npy"}
+        headers = {"Content-Type": "application/x-npy", **dict(headers)}
         return self.post(route, content=body.getvalue(), params=parameters, headers=headers)
 
     def json(self, route, members, **parameters):
         body = json.dumps(members, default=np.ndarray.tolist)
         headers = {"Content-Type": "application/json"}
         return self.post(route, content=body, params=parameters, headers=headers)
+
+    def items(self, route, **parameters):
+        return self.get(route, params=parameters).raise_for_status().json()["items"]
 
     def rows(self):
         with self.service.database.reading() as connection:
@@ -57,6 +60,20 @@ def examples(catalog):
 def shear(examples):
     """The smallest measurement."""
     return examples["ert-shear"]
+
+
+@pytest.fixture
+def noisy(shear):
+    """The same crack each time, with other noise."""
+    rng = np.random.default_rng(0)
+    return lambda: shear * rng.normal(1, 0.002, shear.shape)
+
+
+@pytest.fixture
+def sound():
+    """The voltages of a sound ert-shear panel."""
+    with np.load(shipped_folder("models") / "ert-shear" / SCREENING_FILE) as arrays:
+        return arrays["usual_baseline_v"].astype(np.float64)
 
 
 @pytest.fixture

@@ -1,8 +1,4 @@
 import numpy as np
-import pytest
-
-from app.inference.bundle import SCREENING_FILE
-from app.shipped import shipped_folder
 
 ERT = "/predict/ert"
 BASELINES = "/structures/panel/baselines"
@@ -10,13 +6,6 @@ BASELINES = "/structures/panel/baselines"
 
 def day(number):
     return f"2026-03-{number:02}T00:00:00Z"
-
-
-@pytest.fixture
-def sound():
-    """The voltages of a sound ert-shear panel."""
-    with np.load(shipped_folder("models") / "ert-shear" / SCREENING_FILE) as arrays:
-        return arrays["usual_baseline_v"].astype(np.float64)
 
 
 def test_voltages_less_a_stored_baseline_are_the_difference(client, sound, shear):
@@ -41,7 +30,7 @@ def test_a_baseline_applies_from_its_time_on_and_to_its_structure(client, sound,
         return client.json(ERT, body, structure=structure, measured_at=day(number)).json()
 
     assert [result(n)["baseline"]["id"] for n in (2, 4, 5, 6)] == [ids[2], ids[2], ids[5], ids[5]]
-    assert result(6, baseline=sound)["baseline"] == {"id": None, "measured_at": None}
+    assert result(7, baseline=sound)["baseline"] == {"id": None, "measured_at": None}
     for without in (result(1), result(6, "other"), result(6, "unassigned")):
         assert (without["verdict"], without["baseline"]) == ("cannot_assess", None)
 
@@ -75,3 +64,45 @@ def test_a_refused_or_trial_baseline_stores_nothing(client, refused, sound, exam
     refused(client.npy("/structures/unassigned/baselines", sound), 422, "unassigned")
     refused(client.npy("/structures/%20panel/baselines", sound), 422, "space")
     assert client.rows() == before
+
+
+def test_a_baseline_sent_twice_is_one_and_another_at_its_time_is_refused(client, refused, sound):
+    first = client.npy(BASELINES, sound, measured_at=day(1)).json()
+    assert client.json(BASELINES, {"voltages": sound}, measured_at=day(1)).json() == first
+    refused(client.npy(BASELINES, 1.01 * sound, measured_at=day(1)), 409, "Retire")
+    keyed = [client.npy(BASELINES, sound, {"Idempotency-Key": "a"}).json() for _ in range(2)]
+    assert client.items(BASELINES) == [keyed[1], first]
+
+
+def test_a_retired_baseline_is_kept_and_no_longer_used(client, refused, sound, shear):
+    old, new = (client.npy(BASELINES, sound, measured_at=day(n)).json()["id"] for n in (1, 2))
+    retired = client.post(f"{BASELINES}/{new}/retire", json={"by": "Ada", "note": "Wet"}).json()
+    assert (retired["retired"]["by"], retired["retired"]["note"]) == ("Ada", "Wet")
+    assert client.items(BASELINES)[0] == retired
+    result = client.json(ERT, {"voltages": sound + shear}, structure="panel").json()
+    assert result["baseline"]["id"] == old
+    client.npy(ERT, shear, structure="other")
+    refused(client.post(f"/structures/other/baselines/{old}/retire", json={"by": "Ada"}), 404, old)
+
+
+def test_voltages_that_came_before_their_baseline_are_assessed_with_it(client, sound, shear):
+    body = {"voltages": sound + shear, "structure": "panel", "measured_at": day(2)}
+    first = client.json(ERT, body).json()
+    client.npy(BASELINES, sound, measured_at=day(1))
+    [result] = client.items("/structures/panel/history")
+    assert (first["verdict"], result["verdict"]) == ("cannot_assess", "cracked")
+    assert result["replaces"] == first["id"]
+    assert client.items("/alarms", kind="new_crack")
+    assert client.json(ERT, body).json() == first
+
+
+def test_sending_voltages_again_once_they_have_a_baseline_is_no_fault(client, sound, shear):
+    body = {"voltages": sound + shear, "structure": "panel"}
+    client.json(ERT, body)
+    client.npy(BASELINES, sound)
+    assert client.json(ERT, body).json()["verdict"] == "cracked"
+
+
+def test_a_difference_cannot_be_made_a_baseline(client, refused, shear):
+    result = client.npy(ERT, shear, structure="panel").json()
+    refused(client.post(f"/results/{result['id']}/baseline"), 409, "delta_v")

@@ -3,9 +3,11 @@ from urllib.parse import quote
 
 import pytest
 from matplotlib.image import imread
+from pydantic import TypeAdapter
 
-from app.api import schemas
 from app.inference.catalog import Catalog
+from app.monitoring.paging import Page
+from app.monitoring.results import Summary
 
 ERT = "/predict/ert"
 HISTORY = "/structures/panel/history"
@@ -31,17 +33,18 @@ def test_items_are_results_without_maps_newest_first(client, post, shear):
     client.npy(ERT, shear, structure="other")
     reply = client.get(HISTORY)
     assert reply.json() == {"items": [newest, middle, oldest], "next": None}
-    assert schemas.History.model_validate_json(reply.content).next is None
+    assert TypeAdapter(Page[Summary]).validate_json(reply.content).next is None
 
 
-def test_pages_skip_and_repeat_nothing_through_ties_and_new_posts(client, post):
-    for number in (3, 2, 2, 2, 1, 2):
-        post(day(number))
-    everything = ids(client.get(HISTORY).json())
-    pages = [client.get(HISTORY, params={"limit": 2}).json()]
+def test_pages_skip_and_repeat_nothing_through_ties_and_new_posts(client, shear):
+    history = "/structures/unassigned/history"
+    for index, number in enumerate((3, 2, 2, 2, 1, 2)):
+        client.npy(ERT, shear * (1 + index / 100), measured_at=day(number))
+    everything = ids(client.get(history).json())
+    pages = [client.get(history, params={"limit": 2}).json()]
     while cursor := pages[-1]["next"]:
-        post(day(9))
-        pages.append(client.get(HISTORY, params={"limit": 2, "cursor": cursor}).json())
+        client.npy(ERT, shear)
+        pages.append(client.get(history, params={"limit": 2, "cursor": cursor}).json())
     assert [ids(page) for page in pages] == [everything[:2], everything[2:4], everything[4:]]
 
 

@@ -4,10 +4,17 @@ import numpy as np
 import pytest
 
 from app.inference.measurement import Measurement
-from app.monitoring.baselines import MOST_BASELINES, BaselineFinder, NewBaseline, add_baseline
+from app.monitoring.baselines import (
+    MOST_BASELINES,
+    BaselineFinder,
+    NewBaseline,
+    StoredBaseline,
+    add_baseline,
+)
+from app.monitoring.measurements import Identity
 from app.monitoring.packing import pack
 from app.monitoring.schema import new_uuid
-from app.monitoring.structures import claim_structure
+from app.monitoring.structures import lock_or_create
 
 VOLTAGES = Measurement("voltages", np.zeros(3))
 
@@ -23,9 +30,19 @@ def connection(database):
 
 
 def add(connection, number, structure="girder", method="ert", size=3):
-    owner = claim_structure(connection, structure, method, "model")
+    owner = lock_or_create(connection, structure)
     values = pack(np.full(size, float(number)))
-    add_baseline(connection, owner.id, NewBaseline(new_uuid(), method, day(number), day(0), values))
+    listing = StoredBaseline(
+        id=new_uuid(),
+        structure=structure,
+        method=method,
+        measured_at=day(number),
+        received_at=day(0),
+        model={"name": "model", "version": "1"},
+    )
+    add_baseline(
+        connection, owner.id, NewBaseline(listing, Identity(method, b"", None, None), values)
+    )
     return owner.id
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import StatementError
 
 from app.errors import Conflict, StartError
 from app.monitoring.database import Database
-from app.monitoring.structures import claim_structure, find_structure, structures
+from app.monitoring.structures import claim_method, find_structure, lock_or_create, structures
 from app.monitoring.tables import metadata
 
 
@@ -29,8 +29,9 @@ def test_sqlite_commits_reach_the_disk(database):
 
 def test_a_failed_transaction_leaves_nothing(database):
     with pytest.raises(Conflict), database.writing() as connection:
-        claim_structure(connection, "girder", "ert", "one")
-        claim_structure(connection, "girder", "ert", "another")
+        girder = lock_or_create(connection, "girder")
+        claim_method(girder, "ert", "one")
+        claim_method(girder, "ert", "another")
     with database.reading() as connection:
         assert find_structure(connection, "girder") is None
 

@@ -1,0 +1,135 @@
+"""Each crack's length over time."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import numpy as np
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    String,
+    Table,
+    Uuid,
+    bindparam,
+    func,
+    select,
+)
+
+from app.monitoring.paging import Page, PageRequest, read_page
+from app.monitoring.schema import AnyRow, RowId, UtcTime, metadata
+from app.monitoring.structures import structures
+from app.monitoring.tracking import Sighting
+
+_SAMPLES = 32
+# As shares of a crack's life: dense among the newest, so that a change of pace shows early.
+RECENT_AGES = [0.0, *np.geomspace(1 / 1024, 1, _SAMPLES - 1).tolist()]
+_EVEN_AGES = np.linspace(0, 1, _SAMPLES).tolist()
+_WHOLE_UP_TO = 100
+
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("structure_id", ForeignKey(structures.c.id), nullable=False),
+    Column("crack_id", Integer, nullable=False),
+    # The event that wrote it, which for a crack's first sightings is the one that confirmed it.
+    Column("event_id", ForeignKey("events.id"), nullable=False, index=True),
+    Column("measured_at", UtcTime, nullable=False),
+    Column("result_id", Uuid, nullable=False),
+    Column("model_version", String, nullable=False),
+    Column("length_m", Double, nullable=False),
+    Column("seen_length_m", Double),
+    Index(None, "structure_id", "crack_id", "measured_at", "id"),
+)
+
+_TIME = sightings.c.measured_at
+_COLUMNS = sightings.c[tuple(Sighting.model_fields)]
+_KEY: dict[str, object] = {
+    "structure_id": bindparam("structure_id"),
+    "crack_id": bindparam("crack_id"),
+}
+_NEWEST_FIRST = _TIME.desc(), sightings.c.id.desc()
+_LIFE = select(
+    *(select(end(_TIME)).filter_by(**_KEY).scalar_subquery() for end in (func.min, func.max))
+)
+_NEWEST_ID = select(sightings.c.id).filter_by(**_KEY).order_by(*_NEWEST_FIRST).limit(1)
+_SAMPLED_IDS = [
+    _NEWEST_ID.where(bindparam(f"at_{index}") >= _TIME).correlate(None).scalar_subquery()
+    for index in range(_SAMPLES)
+]
+_SAMPLE = select(*_COLUMNS).where(sightings.c.id.in_(_SAMPLED_IDS)).order_by(*_NEWEST_FIRST)
+_OF_EVENTS = sightings.c.event_id.in_(bindparam("event_ids", expanding=True))
+_EVENTS_AT_ONCE = 500
+
+
+def add_sightings(
+    connection: Connection, structure_id: int, written: Iterable[tuple[int, int, Sighting]]
+) -> None:
+    """Each with its event's id and its crack's."""
+    rows = [
+        {"structure_id": structure_id, "event_id": event_id, "crack_id": crack_id, **vars(sighting)}
+        for event_id, crack_id, sighting in written
+    ]
+    if rows:
+        connection.execute(sightings.insert(), rows)
+
+
+def remove_sightings(connection: Connection, event_ids: Sequence[int]) -> set[int]:
+    """Returns the ids of the cracks that lost any."""
+    removal = sightings.delete().where(_OF_EVENTS).returning(sightings.c.crack_id)
+    return {
+        crack_id
+        for start in range(0, len(event_ids), _EVENTS_AT_ONCE)
+        for crack_id in connection.scalars(
+            removal, {"event_ids": event_ids[start : start + _EVENTS_AT_ONCE]}
+        )
+    }
+
+
+def life_of(
+    connection: Connection, structure_id: int, crack_id: int
+) -> tuple[datetime, datetime] | None:
+    """The times of its first point and its last."""
+    first, last = connection.execute(_LIFE, _key(structure_id, crack_id)).one()
+    return (first, last) if first else None
+
+
+def sample(
+    connection: Connection,
+    structure_id: int,
+    crack_id: int,
+    life: tuple[datetime, datetime],
+    ages: Sequence[float],
+) -> Sequence[AnyRow]:
+    """The point at each age, newest first. It costs the same however long the series is."""
+    first, last = life
+    times = {f"at_{index}": last - age * (last - first) for index, age in enumerate(ages)}
+    return connection.execute(_SAMPLE, {**_key(structure_id, crack_id), **times}).all()
+
+
+def outline_series(connection: Connection, structure_id: int, crack_id: int) -> list[Sighting]:
+    """A short series whole, and a long one at even steps. Oldest first."""
+    page = read_series(connection, structure_id, crack_id, PageRequest(limit=_WHOLE_UP_TO))
+    if page.next and (life := life_of(connection, structure_id, crack_id)):
+        rows = sample(connection, structure_id, crack_id, life, _EVEN_AGES)
+        return [_restored(row) for row in reversed(rows)]
+    return page.items[::-1]
+
+
+def read_series(
+    connection: Connection, structure_id: int, crack_id: int, request: PageRequest
+) -> Page[Sighting]:
+    query = select(*_COLUMNS).filter_by(**_key(structure_id, crack_id))
+    return read_page(connection, query, _TIME, request).map(_restored)
+
+
+def _key(structure_id: int, crack_id: int) -> dict[str, object]:
+    return {"structure_id": structure_id, "crack_id": crack_id}
+
+
+def _restored(row: AnyRow) -> Sighting:
+    return Sighting(**dict(zip(Sighting.model_fields, row, strict=False)))

@@ -1,0 +1,111 @@
+"""The geometry of cracks and voids: which are the same one, and what two views add up to."""
+
+import math
+from typing import Literal, Self
+
+import numpy as np
+import shapely
+from pydantic import BaseModel, ConfigDict
+
+from app.arrays import FloatArray
+from app.inference.assessment import Crack, Region
+
+# A crack's continuation may stray from its line by this share of the continuation's length.
+_BEND = 0.25
+# In resolutions: a shorter line's direction is noise.
+_SHORTEST_WITH_A_HEADING = 1.5
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["crack", "void"]
+    points_m: list[tuple[float, float]]
+    """A crack's centre line, or a void's outline."""
+    length_m: float
+    """For a void, the diameter of a circle of its area."""
+    probability: float
+
+    @classmethod
+    def of(cls, found: Crack | Region) -> Self:
+        if isinstance(found, Crack):
+            return cls(kind="crack", **dict(found))
+        return cls(
+            kind="void",
+            points_m=found.outline_m,
+            length_m=_diameter_m(found.area_m2),
+            probability=found.probability,
+        )
+
+    def as_finding(self) -> Crack | Region:
+        if self.kind == "crack":
+            return Crack(**self.model_dump(exclude={"kind"}))
+        area_m2 = float(f"{math.pi * self.length_m**2 / 4:.4g}")
+        return Region(
+            kind="void", outline_m=self.points_m, area_m2=area_m2, probability=self.probability
+        )
+
+    def geometry(self) -> shapely.Geometry:
+        line = shapely.LineString(self.points_m)
+        return line if self.kind == "crack" else line.convex_hull
+
+
+def gap_m(one: Shape, other: Shape, reach_m: float) -> float:
+    """How far apart two views of the same damage are. Infinite if they can't be the same."""
+    gap = float(shapely.distance(one.geometry(), other.geometry()))
+    if gap > reach_m or one.kind != other.kind:
+        return math.inf
+    short, long = sorted((one, other), key=lambda shape: shape.length_m)
+    if one.kind == "void" or short.length_m <= reach_m:
+        return gap
+    # Cracks that cross or branch touch too, but don't run along one line.
+    points_m = np.array(long.points_m)
+    beyond_m = _heading(points_m) * (short.length_m + reach_m)
+    course = shapely.LineString([points_m[0] - beyond_m, *points_m, points_m[-1] + beyond_m])
+    stray_m = shapely.distance(course, shapely.points(short.points_m)).max()
+    return gap if stray_m <= reach_m + _BEND * short.length_m else math.inf
+
+
+def joined(one: Shape, other: Shape, resolution_m: float) -> Shape:
+    """The longer, with whatever of the shorter lies clearly beyond it. Of equals, `one`."""
+    short, long = sorted((other, one), key=lambda shape: shape.length_m)
+    if long.kind == "void":
+        return _joined_voids(long, short, resolution_m)
+    if long.length_m < _SHORTEST_WITH_A_HEADING * resolution_m:
+        return long
+    line_m, extra_m = np.array(long.points_m), np.array(short.points_m)
+    heading = _heading(line_m)
+    extra_m = extra_m[np.argsort(extra_m @ heading)]
+    before_m, after_m = (line_m[0] - extra_m) @ heading, (extra_m - line_m[-1]) @ heading
+    head_m, tail_m = (
+        extra_m[(past_m > 0) & (past_m.max() > resolution_m)] for past_m in (before_m, after_m)
+    )
+    if not len(head_m) + len(tail_m):
+        return long
+    line = shapely.LineString(np.vstack([head_m, line_m, tail_m]))
+    return _redrawn(long, line, _rounded(line.length))
+
+
+def _joined_voids(large: Shape, small: Shape, resolution_m: float) -> Shape:
+    if shapely.distance(large.geometry(), shapely.points(small.points_m)).max() <= resolution_m:
+        return large
+    hull = shapely.MultiPoint(large.points_m + small.points_m).convex_hull
+    return _redrawn(large, hull, _diameter_m(hull.area))
+
+
+def _redrawn(shape: Shape, geometry: shapely.Geometry, length_m: float) -> Shape:
+    points_m = shapely.get_coordinates(geometry).tolist()
+    return Shape(**dict(shape, points_m=points_m, length_m=max(length_m, shape.length_m)))
+
+
+def _heading(points_m: FloatArray) -> FloatArray:
+    chord_m = points_m[-1] - points_m[0]
+    return np.asarray(chord_m / (np.hypot(*chord_m) or 1))
+
+
+def _diameter_m(area_m2: float) -> float:
+    return _rounded(2 * math.sqrt(area_m2 / math.pi))
+
+
+def _rounded(length_m: float) -> float:
+    return float(f"{length_m:.5g}")
