@@ -69,12 +69,15 @@ def refine(responses: Responses, measured: Traces, medium: Medium) -> Medium:
         damping_per_s = medium.damping_per_s + _further_damping_per_s(band, fitted(medium))
         return replace(medium, damping_per_s=max(damping_per_s, 0.0))
 
+    def misfit(ratio: FloatArray) -> float:
+        return fitted(replace(medium, speed_ratio=float(ratio[0]))).misfit
+
     medium, step = damped(medium), _speed_step(band)
     start = np.array([[0], [step if medium.speed_ratio < 1 else -step]]) + medium.speed_ratio
     options: Any = {"initial_simplex": start, "xatol": step / 20, "maxfev": _MOST_REFINEMENTS}
     found = minimize(
-        lambda ratio: fitted(replace(medium, speed_ratio=ratio[0])).misfit,
-        start[0],
+        misfit,
+        [medium.speed_ratio],
         method="Nelder-Mead",
         bounds=[SPEED_RATIOS],
         options=options,
