@@ -26,7 +26,7 @@ _USUAL_DATA_BYTES = 3e9
 _MEMORY_SHARE = 0.25
 _DISK_SHARE = 0.5
 # For the steps that can't stop half-way: each measure's first cases, the export and the report.
-_MARGIN_S, _MARGIN_SHARE = 35.0, 0.02
+_MARGIN_S, _MARGIN_SHARE = 35.0, 0.04
 _LEAST_SCORING_S = 45.0
 
 

@@ -46,8 +46,9 @@ def measure_sensitivity(rig: Rig) -> Sensitivity:
     noise = with_noise(rig, intact, simulated.baseline, np.random.default_rng(0)) - intact
     noise_rms = _norm(rig, noise) / _norm(rig, np.ones_like(noise))
     kind = "crossed cracks" if rig.damage.cracks else "a " + flaw_kinds(rig)[0].replace("_", " ")
+    has_others = isinstance(rig, WaveRig) and len(rig.sources) > rig.shots
     return Sensitivity(
-        f"{kind} of {1e3 * size_m:.3g} mm",
+        f"{kind} of {1e3 * size_m:.3g} mm" + ", from one source" * has_others,
         places_m,
         np.array(norms) / (noise_rms or 1e-6 * np.abs(simulated.baseline).max()),
         simulated.baseline,

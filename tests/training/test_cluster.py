@@ -10,7 +10,12 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
+from app.rigs import load_rig
 from training.cli import main
+from training.scoring.trials import Trials, cases
+from training.simulator import Stream
+from training.supply import Supply
+from training.workers import open_workers
 
 SPECIMENS = 24
 WORKER = ["-m", "distributed.cli.dask_worker", "--no-nanny", "--no-dashboard", "--nthreads", "1"]
@@ -58,6 +63,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_data(
     assert len(data) == SPECIMENS
     np.testing.assert_equal(data, simulate(rig_files["ert"], "local", "--jobs", "1"))
     assert not list((tmp_path / "elsewhere").rglob("*.npz"))
+
+    def scored(supply):
+        drawn = cases(load_rig(rig_files["ert"]), Stream.TEST, Trials(12, 0, 4, supply))
+        return [case.values for case in drawn]
+
+    with open_workers(1, address) as remaining:
+        np.testing.assert_equal(scored(Supply(remaining)), scored(Supply()))
 
 
 def test_a_wrong_address_is_named(rig_files, tmp_path):

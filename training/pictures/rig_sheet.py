@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from app.arrays import FloatArray
 from app.drawing import draw_map
 from app.rigs import ErtRig, Rig, WaveRig
-from training.damage import draw_damage
+from training.damage import draw_damage, flaw_kinds
 from training.pictures.specimen import draw_damage_on, draw_sensitivity, draw_wiring, shape_of
 from training.sensitivity import Sensitivity
 
@@ -36,7 +36,10 @@ def _draw_samples(axes: Axes, rig: Rig, rng: np.random.Generator) -> None:
     count = 4 if rig.damage.areas else 10
     for index in range(count):
         draw_damage_on(axes, draw_damage(rig, rng), f"C{index}")
-    axes.set_title(f"The damage of {count} samples, a colour each")
+    axes.set_title(
+        f"The damage of {count} samples, a colour each"
+        + " (dotted: wet)" * ("wet_patch" in flaw_kinds(rig))
+    )
 
 
 def _draw_signals(axes: Axes, rig: WaveRig, signals: FloatArray) -> None:
