@@ -34,7 +34,7 @@ def find_flaws(maps: FloatArray, rig: Rig, tracing: Tracing, *, is_cracked: bool
         return Flaws(trace_cracks(maps[0], rig, tracing) if is_cracked else [], None)
     if not rig.damage.cracks:
         return Flaws([], outline_regions(maps, rig.grid, tracing, has_void=is_cracked))
-    wide = ndimage.grey_opening(maps[0], _VOID_CELLS, mode="constant")
+    wide = ndimage.grey_opening(maps[0], (_VOID_CELLS, _VOID_CELLS), mode="constant")
     voids = Flaws([], outline_regions(np.stack([wide, maps[1]]), rig.grid, tracing, has_void=False))
     if not is_cracked:
         return voids
