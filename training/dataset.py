@@ -72,14 +72,15 @@ def write_specimen(
 ) -> None:
     arrays = {"baseline": simulated.baseline, "measurements": simulated.measurements}
     if compact and isinstance(rig, WaveRig):
-        arrays = {name: _compact(rig, records) for name, records in arrays.items()}
+        arrays = {name: compact_records(rig, records) for name, records in arrays.items()}
     labels = np.stack([damage.cells(rig.grid)[: rig.map_layers] for damage in damages])
     described = json.dumps([damage.as_json() for damage in damages]).encode()
     with atomic(path) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, labels=labels, damage=described, **arrays)
 
 
-def _compact(rig: WaveRig, records: FloatArray) -> FloatArray:
+def compact_records(rig: WaveRig, records: FloatArray) -> FloatArray:
+    """What a network uses of wave records, for a raw rms of 1."""
     rms = usable_rms(rig, records)
     if needs_baseline(rig):
         reduced = path_signals(rig, records / rms)
@@ -121,7 +122,9 @@ class DataSet:
         with np.load(path) as file:
             baseline, measurements = file["baseline"], file["measurements"][:size]
             if isinstance(self.rig, WaveRig) and not self.manifest.for_training:
-                baseline, measurements = (_compact(self.rig, r) for r in (baseline, measurements))
+                baseline, measurements = (
+                    compact_records(self.rig, r) for r in (baseline, measurements)
+                )
             return baseline, measurements, file["labels"][:size]
 
 

@@ -17,11 +17,15 @@ from training.wave.variation import (
     Distortions,
     aged,
     noise_levels,
+    receiver_gains,
+    roughened,
     some_lost,
     widened,
 )
 
 _ADDED_INTACT_SHARE = 0.06
+# Of amplifiers and couplings, beyond what the simulator gives discs.
+_MOST_GAIN_SPREAD = 0.2
 # A lattice is sized for its burst, and so disperses it less than it does a pulse's shortest waves.
 _BURST_DISPERSION = 0.3
 
@@ -43,7 +47,8 @@ class PathBatches:
 
     def draw(self, indices: IntArray, rng: np.random.Generator) -> Batch:
         compared, labels = self._measure(indices, _ADDED_INTACT_SHARE, rng)
-        return Batch(self._fit.network_inputs(compared), labels)
+        inputs = self._fit.network_inputs(compared)
+        return Batch(inputs | {"residual": roughened(inputs["residual"], rng)}, labels)
 
     def misfit(self, indices: IntArray, rng: np.random.Generator) -> Mapping[str, FloatArray]:
         compared, _ = self._measure(indices, 0, rng)
@@ -60,6 +65,10 @@ class PathBatches:
         by_channel = both.reshape(size, 2, -1, *both.shape[-2:])
         by_channel[:, 1] = aged(by_channel[:, 1], rng)
         both = self._distortions.apply(both, self._distortions.draw(size, rng))
+        shots, receivers = (
+            receiver_gains((size, count), _MOST_GAIN_SPREAD, rng) for count in paths.driven.shape
+        )
+        both *= (shots[:, :, None] * receivers[:, None])[:, None]
         both += self._noise.draw(both.shape, rng) * noise_levels(size, rng).reshape(-1, *[1] * 5)
         alive = some_lost(self._rig, size, rng)
         alive[~paths.suffice(alive)] = True

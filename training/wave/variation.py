@@ -11,7 +11,7 @@ from app.inference.wave.band import Band
 from app.inference.wave.channels import without_crosstalk
 from app.rigs import WaveRig
 from training.batches import log_uniform
-from training.wave.band import band_of
+from training.wave.band import band_of, quadrature
 
 MOST_DELAY_SAMPLES = 1.5
 # At 60% of Nyquist a lattice's shear waves run 3% slow, and a real plate's don't.
@@ -22,6 +22,9 @@ _LOSSY_SHARE = 0.25
 _AGED_SHARE = 0.3
 # Real healthy records differ from their best baseline by up to −26 dB.
 _MOST_BASELINE_ERROR = 0.06
+# Standard deviations, of an echo's logarithm and in radians, at the record's end.
+_MOST_ECHO_SIZE, _MOST_ECHO_PHASE = 0.3, 1.5
+_ECHO_KNOTS = 8
 _NOISE_ROWS = 50_000
 LEAST_NOISE = 1e-3
 """A share of the rms that stands above the rounding of a data set's signals."""
@@ -103,6 +106,24 @@ def _drift(
     slope = step * np.gradient(signals, axis=-1)
     time = np.linspace(0, 1, signals.shape[-1])
     return np.asarray(gain * signals + (delay + stretch * time) * slope)
+
+
+def roughened(echoes: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """[batch, path, component, time], with each path's size and phase wandering along its time.
+
+    A lattice gets a crack's echoes right in their beginnings and envelopes, and less so in phase.
+    """
+    times = echoes.shape[-1]
+    knots = np.linspace(0, times - 1, _ECHO_KNOTS)
+    tents = (1 - np.abs(np.arange(times) - knots[:, None]) / knots[1]).clip(0).astype(np.float32)
+    spread = rng.uniform(size=(len(echoes), 1, 1, 1))
+    size, phase = (
+        (most * spread * rng.normal(size=(*echoes.shape[:2], 1, _ECHO_KNOTS))).astype("f") @ tents
+        for most in (_MOST_ECHO_SIZE, _MOST_ECHO_PHASE)
+    )
+    phase *= np.linspace(0.3, 1, times, dtype=np.float32)
+    turned = np.cos(phase) * echoes + np.sin(phase) * (echoes @ quadrature(times))
+    return np.asarray(np.exp(size) * turned)
 
 
 def noise_levels(size: int, rng: np.random.Generator) -> FloatArray:

@@ -20,14 +20,20 @@ _HALF_WIDTH = 10
 _WINDOW_SIGMA = 4.2
 # On the coarse grid a correlation may fall this far short, so all that come so near are refined.
 _CONTENDER_SHARE = 0.85
+_MOST_SLIPS = 4
 
 
-def subtract_best(record: FloatArray, baselines: Sequence[FloatArray]) -> tuple[int, FloatArray]:
-    """The index of the baseline that matches best, and the record less that baseline."""
+def subtract_best(
+    record: FloatArray, baselines: Sequence[FloatArray], cycle: float = 0
+) -> tuple[int, FloatArray]:
+    """The index of the baseline that matches best, and the record less that baseline.
+
+    `cycle` is a burst's period in samples.
+    """
     starts = [_coarse_warp(record, baseline) for baseline in baselines]
     least = _CONTENDER_SHARE * max(correlation for correlation, _ in starts)
     residuals = {
-        index: subtract_refined(record, baselines[index], warp)
+        index: _subtract_in_step(record, baselines[index], warp, cycle)
         for index, (correlation, warp) in enumerate(starts)
         if correlation >= least
     }
@@ -36,7 +42,10 @@ def subtract_best(record: FloatArray, baselines: Sequence[FloatArray]) -> tuple[
 
 
 def subtract_best_living(
-    record: FloatArray, living: BoolArray, baselines: Sequence[tuple[FloatArray, BoolArray]]
+    record: FloatArray,
+    living: BoolArray,
+    baselines: Sequence[tuple[FloatArray, BoolArray]],
+    cycle: float = 0,
 ) -> tuple[int, FloatArray]:
     """`subtract_best` of [..., component, time], where each comes with its living channels [...].
 
@@ -47,7 +56,7 @@ def subtract_best_living(
         np.where((living & also)[..., None, None], baseline, record).reshape(-1, times)
         for baseline, also in baselines
     ]
-    best, residual = subtract_best(record.reshape(-1, times), filled)
+    best, residual = subtract_best(record.reshape(-1, times), filled, cycle)
     return best, residual.reshape(record.shape)
 
 
@@ -112,6 +121,20 @@ def _coarse_warp(record: FloatArray, baseline: FloatArray) -> tuple[float, Float
     correlation = np.abs(np.take(record.T @ baseline, cells).sum(axis=1))
     best = correlation.argmax()
     return float(correlation[best] / np.linalg.norm(baseline)), warps[best]
+
+
+def _subtract_in_step(
+    record: FloatArray, baseline: FloatArray, warp: FloatArray, cycle: float
+) -> FloatArray:
+    """A burst fits nearly as well half a cycle off, so such slips are tried while they help."""
+    best = subtract_refined(record, baseline, warp)
+    for slip in (-cycle / 2, cycle / 2) if cycle else ():
+        for count in range(1, _MOST_SLIPS + 1):
+            residual = subtract_refined(record, baseline, np.add(warp, (count * slip, 0)))
+            if np.linalg.norm(residual) >= np.linalg.norm(best):
+                break
+            best = residual
+    return best
 
 
 def subtract_refined(record: FloatArray, baseline: FloatArray, warp: FloatArray) -> FloatArray:

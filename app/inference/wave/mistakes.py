@@ -25,6 +25,11 @@ def wrong_orders(rig: WaveRig) -> dict[str, IntArray]:
     }
 
 
+def undone_orders(rig: WaveRig, signals: FloatArray) -> Undone:
+    for cause, order in wrong_orders(rig).items():
+        yield from ((cause, other) for other in _reordered(rig, signals, order))
+
+
 def undone_swaps(rig: WaveRig, signals: FloatArray, pairs: Iterable[Sequence[int]]) -> Undone:
     for first, second in pairs:
         order = np.arange(len(rig.sensors_m))
@@ -46,8 +51,7 @@ def undone_mistakes(
         yield "the array's axes are in another order", reduce(by_channel)
     by_sample = np.moveaxis(record.reshape(samples, *channels, components), 0, -2)
     yield "the array's axes are in another order", reduce(by_sample)
-    for cause, order in wrong_orders(rig).items():
-        yield from ((cause, other) for other in _reordered(rig, signals, order))
+    yield from undone_orders(rig, signals)
     if rig.shots > 1:
         yield "the shots are in reverse order", signals[::-1]
         by_receiver = signals.reshape(*channels[::-1], components, -1).swapaxes(0, 1)

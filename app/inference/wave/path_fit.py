@@ -20,6 +20,8 @@ from app.rigs import WaveRig
 MISMATCH = "baseline_mismatch"
 # Two resonances are undone by five taps. The others allow for a late trigger or a slower plate.
 _TAPS = 9
+# A pulse is short, and with more taps any arrival would pass for any other.
+_PULSE_TAPS = 3
 _RIDGE = 1e-4
 
 
@@ -57,7 +59,8 @@ class PathFit:
         self.times = self._intact.shape[-1]
         self.noise = float(arrays["noise"])
         """The rig's noise in signals of unit rms."""
-        self._noise_covariance = self.noise**2 * Band(arrays).noise_correlation(_TAPS)
+        self._taps = _TAPS if rig.discs or rig.spectrum else _PULSE_TAPS
+        self._noise_covariance = self.noise**2 * Band(arrays).noise_correlation(self._taps)
 
     def normalise(self, signals: FloatArray, living: BoolArray) -> PathSignals:
         signals = signals * living[..., None, None]
@@ -102,6 +105,11 @@ class PathFit:
         }
         return Misfit(whole, by_receiver)
 
+    def unexplained_share(self, record: PathSignals) -> FloatArray:
+        """Of the first arrivals' energy, as the mean over the living channels."""
+        _, explained = self._equalisers(record.signals, record.source)
+        return np.asarray(np.mean(1 - explained, axis=(1, 2), where=record.living))
+
     def compare(self, record: PathSignals, baselines: FloatArray) -> Compared:
         """`baselines` are aligned with the records to within a fraction of a sample."""
         baselines = baselines * record.living[..., None, None]
@@ -120,7 +128,7 @@ class PathFit:
         """What ideal transducers would hear of the change along each path, and how noisily."""
         record, (batch, *_, components, times) = compared.record, compared.residual.shape
         taps, _ = self._equalisers(record.signals - compared.residual, record.source)
-        heard = (taps[..., None, :] @ _lagged(compared.residual)).reshape(
+        heard = (taps[..., None, :] @ _lagged(compared.residual, self._taps)).reshape(
             batch, -1, components, times
         )
         variance = np.vecdot(taps @ self._noise_covariance, taps) + 1e-12
@@ -144,22 +152,23 @@ class PathFit:
 
         With them comes the share of those arrivals' energy that they account for.
         """
-        lagged = _lagged(signals)
+        lagged = _lagged(signals, self._taps)
         intact = self._intact[source].reshape(*signals.shape[:3], -1)
         window = np.tile(self._first_arrivals[source], signals.shape[-2])
         weighted = lagged * window[..., None, :]
         gram = (weighted @ lagged.swapaxes(-1, -2)).astype(np.float64)
         products = weighted @ intact[..., None]
-        gram += (_RIDGE * gram[..., _TAPS // 2, _TAPS // 2, None, None] + 1e-12) * np.eye(_TAPS)
+        ridge = _RIDGE * gram.diagonal(0, -2, -1).mean(axis=-1) + 1e-12
+        gram += ridge[..., None, None] * np.eye(self._taps)
         taps = np.linalg.solve(gram, products)[..., 0].astype(np.float32)
         return taps, np.vecdot(taps, products[..., 0]) / (np.vecdot(intact**2, window) + 1e-12)
 
 
-def _lagged(signals: FloatArray) -> FloatArray:
+def _lagged(signals: FloatArray, taps: int) -> FloatArray:
     """From [..., component, time] to [..., tap, (component, time)]."""
     times = signals.shape[-1]
-    padded = np.zeros((*signals.shape[:-1], times + _TAPS - 1), np.float32)
-    padded[..., _TAPS // 2 :][..., :times] = signals
+    padded = np.zeros((*signals.shape[:-1], times + taps - 1), np.float32)
+    padded[..., taps // 2 :][..., :times] = signals
     lagged = np.ascontiguousarray(sliding_window_view(padded, times, axis=-1).swapaxes(-2, -3))
     return lagged.reshape(*lagged.shape[:-2], -1)
 

@@ -7,13 +7,17 @@ import numpy as np
 
 from app.arrays import BoolArray, FloatArray
 from app.inference.measurement import Baseline, Measurement
-from app.inference.screening import Screened
+from app.inference.screening import Screened, likely_cause
 from app.inference.wave.alignment import compared_times, subtract_best_living
 from app.inference.wave.examination import COPY, COPY_NOISE_LEVELS, Examiner, lacked_issues
 from app.inference.wave.fit import Misfit
+from app.inference.wave.mistakes import undone_orders
 from app.inference.wave.path_fit import MISMATCH, Compared, PathFit, PathSignals
 from app.rigs import WaveRig
 
+# Other orders are tried past this unexplained share, and one must leave less than this much of it.
+_STRANGE_SHARE = 0.1
+_BETTER_SHARE = 0.6
 _NO_BASELINE = (
     "This model needs a baseline: its sensors can't tell a crack from a sound plate's own echoes "
     "without one. Send the intact structure's record as `baseline`, or store it as a baseline."
@@ -31,6 +35,8 @@ class PathScreen(Examiner[PathSignals]):
     ) -> None:
         super().__init__(rig, arrays, limits)
         self._fit = PathFit(rig, arrays)
+        rate_hz = rig.record.sample_rate_hz / self._band.step
+        self._cycle = rate_hz / rig.spectrum.centre_hz if rig.spectrum else 0.0
 
     def screen(self, measurement: Measurement, baselines: Sequence[Baseline]) -> Screened:
         record = self._examine("The record", measurement.values)
@@ -63,7 +69,10 @@ class PathScreen(Examiner[PathSignals]):
     ) -> tuple[int, Compared]:
         """The index of the best baseline, and the record less that one."""
         best, residual = subtract_best_living(
-            record.signals, record.living, [(each.signals, each.living) for each in baselines]
+            record.signals,
+            record.living,
+            [(each.signals, each.living) for each in baselines],
+            self._cycle,
         )
         aligned = record.signals * compared_times(self._fit.times) - residual
         record = self._fit.normalise(record.signals, record.living & baselines[best].living)
@@ -76,6 +85,19 @@ class PathScreen(Examiner[PathSignals]):
         paths = self._fit.paths
         fitted = self._fit.normalise(paths.take(signals), paths.living(alive[None]))
         return fitted, self._fit.misfit(fitted)
+
+    def _better_reading(self, record: FloatArray, fitted: PathSignals) -> str | None:
+        """Unknown delays let a nearly symmetric array fit in the wrong order, though less well."""
+        share = float(self._fit.unexplained_share(fitted)[0])
+        if share < _STRANGE_SHARE:
+            return None
+
+        def relative_share(signals: FloatArray) -> float:
+            taken = self._fit.paths.take(signals)
+            other = self._fit.normalise(taken, taken.any(axis=(-2, -1)) & ~self._fit.paths.driven)
+            return float(self._fit.unexplained_share(other)[0]) / (_BETTER_SHARE * share)
+
+        return likely_cause(undone_orders(self._rig, self._reduce(record)), relative_share)
 
     def _can_do_without(self, alive: BoolArray) -> bool:
         return bool(self._fit.paths.suffice(alive[None])[0])

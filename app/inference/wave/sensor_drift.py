@@ -4,7 +4,7 @@
 
 Signals are [batch, shot, receiver, component, time], with dead channels zero. A crack's echo would
 bias a plain fit, and the bias would put the direct wave into the residual, ahead of the echo. So
-each sample is weighted by how well the samples around it fit.
+each sample is weighted by how well its channel has fitted up to then.
 """
 
 from functools import lru_cache
@@ -15,7 +15,8 @@ from app.arrays import FloatArray
 from app.inference.wave.alignment import compared_times, warp_terms
 
 _REWEIGHTINGS = 3
-_SMOOTHING_SAMPLES = 2.5
+# The misfit so far reaches about so many samples ahead, and is divided by this many.
+_AHEAD_SAMPLES, _RISE_SAMPLES = 2.5, 8
 # The expected size of a step in gain, in delay, and in stretch over the record, both in samples.
 _COMMON_STEP = (1.0, 1.0, 1.0)
 _SENSOR_STEP = (0.5, 0.1, 1e-4)
@@ -31,13 +32,14 @@ def subtract_drifted(record: FloatArray, baseline: FloatArray, noise: float) -> 
     columns = np.concatenate([terms, target], axis=1).swapaxes(1, 2)
     fit: FloatArray = np.zeros((*channels, 3))
     fit[..., 0] = 1
-    residual = target - terms[:, :1]
-    for _ in range(_REWEIGHTINGS):
-        power = np.square(residual).reshape(-1, times) @ _smoothing(times)
-        weights = 1 / (power.reshape(target.shape) + np.float32(noise**2))
+    # At first every channel counts alike, however far its gain has moved.
+    weights = 1 / (np.square(target).mean(axis=-1, keepdims=True) + np.float32(noise**2))
+    for _ in range(1 + _REWEIGHTINGS):
         normal = ((terms * weights) @ columns).reshape(*channels, 3, 4).astype(np.float64)
         fit = _improve(fit, normal[..., :3], normal[..., 3])
         residual = target - fit.reshape(-1, 1, 3).astype(np.float32) @ terms
+        power = np.square(residual).reshape(-1, times) @ _so_far(times)
+        weights = 1 / (power.reshape(target.shape) + np.float32(noise**2))
     return np.asarray(residual.reshape(record.shape))
 
 
@@ -53,7 +55,7 @@ def _improve(fit: FloatArray, gram: FloatArray, products: FloatArray) -> FloatAr
 
 
 @lru_cache(maxsize=8)
-def _smoothing(times: int) -> FloatArray:
-    apart = (np.arange(times) - np.arange(times)[:, None]) / _SMOOTHING_SAMPLES
-    weights = np.exp(-0.5 * apart**2) * (np.abs(apart) < 4)
-    return np.asarray(weights / weights.sum(axis=0), np.float32)
+def _so_far(times: int) -> FloatArray:
+    """A running sum with a soft edge, [time, time]."""
+    later = (np.arange(times) - np.arange(times)[:, None]) / _AHEAD_SAMPLES
+    return np.asarray((0.5 + later / 4).clip(0, 1) / _RISE_SAMPLES, np.float32)
