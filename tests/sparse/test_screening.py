@@ -12,6 +12,7 @@ from training.damage import Crack, Damage
 from training.noise import with_noise
 from training.scoring.trials import Case
 from training.simulator import simulator_for
+from training.wave.path_delay_and_sum import Focus, echo_peaks_m
 
 CRACK = Damage((Crack(np.array([[0.24, 0.26], [0.27, 0.24]])),))
 
@@ -69,6 +70,13 @@ def test_the_discs_gain_and_ringing_cancel(bench, benches, case):
     a, b = (each.inputs["residual"][first_echoes].ravel() for each in (ours, theirs))
     # Another lattice cuts the crack a little differently. With the ringing left in, this is near 0.
     assert np.corrcoef(a, b)[0, 1] > 0.8
+
+
+def test_delay_and_sum_finds_the_crack(bench, case):
+    residual = bench.screen(case.values, case.baseline.values).inputs["residual"]
+    peak_m = echo_peaks_m(case.rig, residual, Focus(False, 0.2, 0.01))[0]
+    # Under half a P wavelength.
+    assert np.linalg.norm(peak_m - CRACK.cracks[0].points_m.mean(axis=0)) < 0.03
 
 
 def test_what_the_drive_leaves_is_ignored(bench, case):
@@ -139,6 +147,16 @@ def test_a_mistake_is_refused_even_if_the_baseline_shares_it(bench, case, mistak
     screened = bench.screen(mistake(case.healed().values), mistake(case.baseline.values))
     assert screened.inputs is None
     assert cause in screened.issues[0]
+
+
+def test_with_one_shot_a_swap_shows_against_the_baseline(benches):
+    case = cracked(benches, "one disc sends")
+    for pair in ([0, 4], [1, 3], [5, 6]):  # Each at one distance from the sender.
+        record = case.healed().values
+        record[pair] = record[pair[::-1]]
+        screened = benches("one disc sends").screen(record, case.baseline.values)
+        assert screened.inputs is None
+        assert "receivers {} and {} are swapped".format(*pair) in screened.issues[0]
 
 
 def test_only_the_plates_own_baseline_will_do(bench, benches, case):

@@ -19,7 +19,7 @@ from app.inference.wave.paths import Paths
 from app.rigs import WaveRig
 from training.networks.layers import Context, ConvBlock, Network, Unfold, pooled
 from training.wave.band import quadrature, ticks_of
-from training.wave.travel import way_lengths_m
+from training.wave.travel import path_ways_m
 
 _IMAGE_CELLS = 1024
 _STEPS = 64
@@ -182,13 +182,9 @@ class _DelayAndSum(nn.Module):
 
 def _ways_m(rig: WaveRig, shape: tuple[int, int], stride: int) -> FloatArray:
     """Each path's length by way of each of the image's cells, [row, column, path]."""
-    paths, cells = Paths(rig), np.indices(shape).reshape(2, -1)[::-1].T
+    cells = np.indices(shape).reshape(2, -1)[::-1].T
     centres_m = rig.grid.origin_m + (cells + 0.5) * stride * rig.grid.cell_m
-    starts_m = np.vstack([rig.sources_m[paths.sources], rig.sensors_m[paths.receivers]])
-    lengths_m = way_lengths_m(rig.specimen.region, starts_m, centres_m)
-    source, receiver = paths.ends
-    ways_m = lengths_m[source] + lengths_m[len(paths.sources) + receiver]
-    return np.asarray(ways_m.T.reshape(*shape, -1))
+    return path_ways_m(rig, centres_m).reshape(*shape, -1)
 
 
 def _slopes(ways_m: FloatArray, rig: WaveRig, stride: int) -> FloatArray:

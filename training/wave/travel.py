@@ -5,9 +5,20 @@ import shapely
 from scipy.sparse.csgraph import shortest_path
 
 from app.arrays import FloatArray
+from app.inference.wave.paths import Paths
+from app.rigs import WaveRig
 
 # Of the specimen's size. Outlines are simplified by so much, and a way may stray twice as far.
 _SLACK_SHARE = 0.002
+
+
+def path_ways_m(rig: WaveRig, points_m: FloatArray) -> FloatArray:
+    """Each path's length by way of each point, [point, path]."""
+    paths = Paths(rig)
+    starts_m = np.vstack([rig.sources_m[paths.sources], rig.sensors_m[paths.receivers]])
+    lengths_m = way_lengths_m(rig.specimen.region, starts_m, points_m)
+    source, receiver = paths.ends
+    return np.asarray((lengths_m[source] + lengths_m[len(paths.sources) + receiver]).T)
 
 
 def way_lengths_m(region: shapely.Polygon, starts_m: FloatArray, ends_m: FloatArray) -> FloatArray:

@@ -30,12 +30,16 @@ def undone_orders(rig: WaveRig, signals: FloatArray) -> Undone:
         yield from ((cause, other) for other in _reordered(rig, signals, order))
 
 
+def swap_cause(first: int, second: int) -> str:
+    return f"the leads of receivers {first} and {second} are swapped"
+
+
 def undone_swaps(rig: WaveRig, signals: FloatArray, pairs: Iterable[Sequence[int]]) -> Undone:
     for first, second in pairs:
         order = np.arange(len(rig.sensors_m))
         order[[first, second]] = second, first
         for other in _reordered(rig, signals, order):
-            yield f"the leads of receivers {first} and {second} are swapped", other
+            yield swap_cause(first, second), other
 
 
 def undone_mistakes(

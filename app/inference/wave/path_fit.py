@@ -23,6 +23,8 @@ _TAPS = 9
 # A pulse is short, and with more taps any arrival would pass for any other.
 _PULSE_TAPS = 3
 _RIDGE = 1e-4
+# Of a receiver's energy, what the other's baseline may leave over what its own does, less this.
+_SWAPPED_SHARE, _ALIKE_SHARE = 0.6, 0.01
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,22 @@ class PathFit:
             for x in (compared.residual, record.signals)
         )
         return np.sqrt(_median(left / (whole + 1e-20), record.living, (1, 2)))
+
+    def swapped(self, record: PathSignals, baselines: FloatArray) -> list[int]:
+        """Two receivers of one record that are each much more like the other's baseline, if any.
+
+        With a single shot, a receiver's own misfit can't tell this from a crack's shadow. One of
+        the two may have been left out as junk already.
+        """
+        ours, theirs = (
+            x[0].swapaxes(0, 1).reshape(x.shape[2], -1) for x in (record.signals, baselines)
+        )
+        sizes = np.outer(*(np.linalg.norm(x, axis=1) + 1e-9 for x in (ours, theirs)))
+        left = 1 - np.square(ours @ theirs.T / sizes)
+        better = left + _ALIKE_SHARE < _SWAPPED_SHARE * left.diagonal()[:, None]
+        left_out = ~record.living[0].any(axis=0)
+        pairs = np.argwhere(better & (better.T | left_out))[:1].ravel()
+        return [int(receiver) for receiver in np.sort(self.paths.receivers[pairs])]
 
     def network_inputs(self, compared: Compared) -> dict[str, FloatArray]:
         """What ideal transducers would hear of the change along each path, and how noisily."""

@@ -11,8 +11,8 @@ from app.inference.screening import Screened, likely_cause
 from app.inference.wave.alignment import compared_times, subtract_best_living
 from app.inference.wave.examination import COPY, COPY_NOISE_LEVELS, Examiner, lacked_issues
 from app.inference.wave.fit import Misfit
-from app.inference.wave.mistakes import undone_orders
-from app.inference.wave.path_fit import MISMATCH, Compared, PathFit, PathSignals
+from app.inference.wave.mistakes import swap_cause, undone_orders
+from app.inference.wave.path_fit import MISMATCH, PathFit, PathSignals
 from app.rigs import WaveRig
 
 # Other orders are tried past this unexplained share, and one must leave less than this much of it.
@@ -48,8 +48,14 @@ class PathScreen(Examiner[PathSignals]):
         matching, reason = self._matching(record, baselines)
         if not matching:
             return _unmatched(screened, reason)
-        best, compared = self._compare(record.fitted, [earlier.fitted for _, earlier in matching])
+        best, aligned = self._align(record.fitted, [earlier.fitted for _, earlier in matching])
         baseline, earlier = matching[best]
+        shared = record.fitted.living & earlier.fitted.living
+        fitted = self._fit.normalise(record.fitted.signals, shared)
+        whole = np.where(shared[..., None, None], aligned, earlier.fitted.signals)
+        if pair := self._fit.swapped(fitted, whole):
+            return _unmatched(screened, f"Likely cause: {swap_cause(*pair)} in one of the two.")
+        compared = self._fit.compare(fitted, aligned)
         change = float(compared.change[0])
         if self._fit.mismatch(compared)[0] > self._limits.get(MISMATCH, np.inf):
             return _unmatched(screened, _UNLIKE)
@@ -64,19 +70,11 @@ class PathScreen(Examiner[PathSignals]):
             change=change,
         )
 
-    def _compare(
-        self, record: PathSignals, baselines: Sequence[PathSignals]
-    ) -> tuple[int, Compared]:
-        """The index of the best baseline, and the record less that one."""
-        best, residual = subtract_best_living(
-            record.signals,
-            record.living,
-            [(each.signals, each.living) for each in baselines],
-            self._cycle,
-        )
-        aligned = record.signals * compared_times(self._fit.times) - residual
-        record = self._fit.normalise(record.signals, record.living & baselines[best].living)
-        return best, self._fit.compare(record, aligned)
+    def _align(self, record: PathSignals, baselines: list[PathSignals]) -> tuple[int, FloatArray]:
+        """The index of the best baseline, and its signals at the record's gain and timing."""
+        others = [(each.signals, each.living) for each in baselines]
+        best, residual = subtract_best_living(record.signals, record.living, others, self._cycle)
+        return best, record.signals * compared_times(self._fit.times) - residual
 
     def _reduce(self, record: FloatArray) -> FloatArray:
         return self._band.reduce(record[..., : self._fit.times * self._band.step, :])
