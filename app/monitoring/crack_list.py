@@ -41,7 +41,7 @@ class TrackedCrack(BaseModel):
     ended_at: datetime | None = Field(description="When it was repaired or merged.")
     merged_into: int | None
     repair: Repair | None
-    series: list[Sighting] = Field(description="Oldest first. Over 100 points are thinned to 32.")
+    series: list[Sighting] = Field(description="Oldest first. Over 100 points are thinned to 50.")
 
 
 def read_cracks(

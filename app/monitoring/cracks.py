@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 
 from app.monitoring import series
-from app.monitoring.growth import Growth, Point, fit_growth
+from app.monitoring.growth import Growth, fit_growth
 from app.monitoring.schema import RowId, UtcTime, metadata
 from app.monitoring.shapes import gap_m
 from app.monitoring.structures import Structure, structures
@@ -141,8 +141,7 @@ class CrackLedger:
             track = Track.model_validate_json(connection.execute(_TRACK, key).scalar_one())
         if crack_id in self._confirmed_at:
             row["confirmed_at"] = self._confirmed_at[crack_id]
-        sampled = series.sample(connection, structure_id, crack_id, life, series.RECENT_AGES)
-        points = [Point(each.measured_at, each.length_m, each.model_version) for each in sampled]
+        points = series.points_to_fit(connection, structure_id, crack_id, life)
         growth = fit_growth(points, track.view.resolution_m)
         row["growth_json"] = growth and growth.model_dump_json()
         row["track_json"] = track.model_dump_json()

@@ -5,17 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 from scipy.special import stdtrit
 
 DAY = timedelta(days=1)
-# A length's error hardly changes from one measurement to the next, so more of them don't average
-# it out. It is about a third of a resolution at each end of a period: this is 95% of the two.
-_LASTING_ERROR_RESOLUTIONS = 0.85
 # A longer period would add little but the past, once the interval is this share of the rate.
 _PRECISE_SHARE = 0.12
+# Lengths climb a map's cells in steps. A period contradicts a longer one only by this many margins,
+# so that one step is not taken for a change of pace.
+_DOUBT = 1.5
 _FEWEST_POINTS = 3
 _FURTHEST = timedelta(days=36_525)
 
@@ -74,7 +75,7 @@ def fit_growth(points: Sequence[Point], resolution_m: float) -> Growth | None:
     """
     best, lowest, highest = None, -math.inf, math.inf
     for since, rate, margin in _fits(points, resolution_m):
-        lowest, highest = max(lowest, rate - margin), min(highest, rate + margin)
+        lowest, highest = max(lowest, rate - _DOUBT * margin), min(highest, rate + _DOUBT * margin)
         if not lowest <= rate <= highest and best:
             break
         best = since, rate, margin
@@ -109,8 +110,14 @@ def _fits(points: Sequence[Point], resolution_m: float) -> Iterator[tuple[dateti
         rate = sum(s.ty for s in sums) / tt
         scatter = max(sum(s.yy for s in sums) - rate**2 * tt, 0) / tt
         error = math.sqrt(scatter * squared_weights / weights**2 * (index + 1) / spare)
-        lasting = _LASTING_ERROR_RESOLUTIONS * resolution_m / max(s.span_t for s in sums)
-        yield point.measured_at, rate, max(float(stdtrit(spare, 0.975)) * error, lasting)
+        # Most of a length's error lasts from one measurement to the next, and never averages out.
+        lasting = resolution_m / max(s.span_t for s in sums)
+        yield point.measured_at, rate, max(_students_t(spare) * error, lasting)
+
+
+@cache
+def _students_t(degrees_of_freedom: int) -> float:
+    return float(stdtrit(degrees_of_freedom, 0.975))
 
 
 def _rounded(rate: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TypeAlias
 
 import numpy as np
 from sqlalchemy import (
@@ -19,16 +20,18 @@ from sqlalchemy import (
     select,
 )
 
+from app.monitoring.growth import Point
 from app.monitoring.paging import Page, PageRequest, read_page
 from app.monitoring.schema import AnyRow, RowId, UtcTime, metadata
 from app.monitoring.structures import structures
 from app.monitoring.tracking import Sighting
 
-_SAMPLES = 32
 # As shares of a crack's life: dense among the newest, so that a change of pace shows early.
-RECENT_AGES = [0.0, *np.geomspace(1 / 1024, 1, _SAMPLES - 1).tolist()]
-_EVEN_AGES = np.linspace(0, 1, _SAMPLES).tolist()
-_WHOLE_UP_TO = 100
+RECENT_AGES = [0.0, *np.geomspace(1 / 512, 1, 19).tolist()]
+_WHOLE_UP_TO, _THINNED_TO = 100, 50
+
+Life: TypeAlias = tuple[datetime, datetime]
+"""The times of a series' first point and its last."""
 
 sightings = Table(
     "sightings",
@@ -57,11 +60,6 @@ _LIFE = select(
     *(select(end(_TIME)).filter_by(**_KEY).scalar_subquery() for end in (func.min, func.max))
 )
 _NEWEST_ID = select(sightings.c.id).filter_by(**_KEY).order_by(*_NEWEST_FIRST).limit(1)
-_SAMPLED_IDS = [
-    _NEWEST_ID.where(bindparam(f"at_{index}") >= _TIME).correlate(None).scalar_subquery()
-    for index in range(_SAMPLES)
-]
-_SAMPLE = select(*_COLUMNS).where(sightings.c.id.in_(_SAMPLED_IDS)).order_by(*_NEWEST_FIRST)
 _OF_EVENTS = sightings.c.event_id.in_(bindparam("event_ids", expanding=True))
 _EVENTS_AT_ONCE = 500
 
@@ -90,32 +88,45 @@ def remove_sightings(connection: Connection, event_ids: Sequence[int]) -> set[in
     }
 
 
-def life_of(
-    connection: Connection, structure_id: int, crack_id: int
-) -> tuple[datetime, datetime] | None:
-    """The times of its first point and its last."""
+def life_of(connection: Connection, structure_id: int, crack_id: int) -> Life | None:
     first, last = connection.execute(_LIFE, _key(structure_id, crack_id)).one()
     return (first, last) if first else None
 
 
-def sample(
-    connection: Connection,
-    structure_id: int,
-    crack_id: int,
-    life: tuple[datetime, datetime],
-    ages: Sequence[float],
-) -> Sequence[AnyRow]:
-    """The point at each age, newest first. It costs the same however long the series is."""
-    first, last = life
-    times = {f"at_{index}": last - age * (last - first) for index, age in enumerate(ages)}
-    return connection.execute(_SAMPLE, {**_key(structure_id, crack_id), **times}).all()
+class _Sampler:
+    """Reads the point at each of some ages, at a cost that the series' length doesn't change."""
+
+    def __init__(self, fields: Iterable[str], ages: Sequence[float]) -> None:
+        self._ages = {f"at_{index}": age for index, age in enumerate(ages)}
+        ids = [
+            _NEWEST_ID.where(bindparam(name) >= _TIME).correlate(None).scalar_subquery()
+            for name in self._ages
+        ]
+        query = select(*sightings.c[tuple(fields)]).where(sightings.c.id.in_(ids))
+        self._query = query.order_by(*_NEWEST_FIRST)
+
+    def read(self, connection: Connection, key: dict[str, object], life: Life) -> Sequence[AnyRow]:
+        first, last = life
+        times = {name: last - age * (last - first) for name, age in self._ages.items()}
+        return connection.execute(self._query, key | times).all()
+
+
+_RECENT = _Sampler(Point._fields, RECENT_AGES)
+_EVEN = _Sampler(Sighting.model_fields, np.linspace(0, 1, _THINNED_TO).tolist())
+
+
+def points_to_fit(
+    connection: Connection, structure_id: int, crack_id: int, life: Life
+) -> list[Point]:
+    """Newest first."""
+    return list(map(Point._make, _RECENT.read(connection, _key(structure_id, crack_id), life)))
 
 
 def outline_series(connection: Connection, structure_id: int, crack_id: int) -> list[Sighting]:
     """A short series whole, and a long one at even steps. Oldest first."""
     page = read_series(connection, structure_id, crack_id, PageRequest(limit=_WHOLE_UP_TO))
     if page.next and (life := life_of(connection, structure_id, crack_id)):
-        rows = sample(connection, structure_id, crack_id, life, _EVEN_AGES)
+        rows = _EVEN.read(connection, _key(structure_id, crack_id), life)
         return [_restored(row) for row in reversed(rows)]
     return page.items[::-1]
 

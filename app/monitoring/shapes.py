@@ -59,15 +59,13 @@ def gap_m(one: Shape, other: Shape, reach_m: float) -> float:
     if one.kind == "void" or short.length_m <= reach_m:
         return gap
     # Cracks that cross or branch touch too, but don't run along one line.
-    points_m = np.array(long.points_m)
-    beyond_m = _heading(points_m) * (short.length_m + reach_m)
-    course = shapely.LineString([points_m[0] - beyond_m, *points_m, points_m[-1] + beyond_m])
+    course = _prolonged(long, short.length_m + reach_m)
     stray_m = shapely.distance(course, shapely.points(short.points_m)).max()
     return gap if stray_m <= reach_m + _BEND * short.length_m else math.inf
 
 
 def joined(one: Shape, other: Shape, resolution_m: float) -> Shape:
-    """The longer, with whatever of the shorter lies clearly beyond it. Of equals, `one`."""
+    """The longer, with whatever of the shorter clearly continues it. Of equals, `one`."""
     short, long = sorted((other, one), key=lambda shape: shape.length_m)
     if long.kind == "void":
         return _joined_voids(long, short, resolution_m)
@@ -82,6 +80,8 @@ def joined(one: Shape, other: Shape, resolution_m: float) -> Shape:
     )
     if not len(head_m) + len(tail_m):
         return long
+    if _prolonged(long, long.length_m).distance(short.geometry()) > resolution_m:
+        return long  # A ghost, or a likeness that is misplaced.
     line = shapely.LineString(np.vstack([head_m, line_m, tail_m]))
     return _redrawn(long, line, _rounded(line.length))
 
@@ -96,6 +96,12 @@ def _joined_voids(large: Shape, small: Shape, resolution_m: float) -> Shape:
 def _redrawn(shape: Shape, geometry: shapely.Geometry, length_m: float) -> Shape:
     points_m = shapely.get_coordinates(geometry).tolist()
     return Shape(**dict(shape, points_m=points_m, length_m=max(length_m, shape.length_m)))
+
+
+def _prolonged(crack: Shape, by_m: float) -> shapely.LineString:
+    points_m = np.array(crack.points_m)
+    beyond_m = _heading(points_m) * by_m
+    return shapely.LineString([points_m[0] - beyond_m, *points_m, points_m[-1] + beyond_m])
 
 
 def _heading(points_m: FloatArray) -> FloatArray:

@@ -177,6 +177,8 @@ def _without_fragments(detections: Sequence[Detection], view: View) -> list[Dete
 def _together(one: Detection | None, other: Detection, view: View) -> Detection:
     if one is None:
         return other
+    if not other.evidence:
+        return one
     shape = joined(one.shape, other.shape, view.resolution_m)
     return Detection(shape=shape, evidence=max(one.evidence, other.evidence))
 

@@ -95,6 +95,14 @@ def test_only_a_repair_brings_intact_back(client, post, refused):
     assert client.get(f"{CRACKS}/1").json()["repair"]["by"] == "Ada"
 
 
+def test_a_crack_right_through_alarms_at_once_though_it_is_beyond_the_model(client, catalog):
+    rig, rng = catalog.models["ert-flexural"].rig, np.random.default_rng(0)
+    [path] = draw_one(rig, 0.08, rng).cracks
+    sound_v, [delta_v] = grown(rig, path, np.array([0.08]), [0])
+    client.npy(ERT, with_noise(rig, delta_v, sound_v, rng), structure="beam")
+    assert client.items("/alarms")[0]["kind"] in ("cannot_assess", "new_crack")
+
+
 @pytest.mark.parametrize("name", ["wave-plate", "ert-shear", "ert-tank"])
 def test_each_rigs_plain_damage_alarms_on_its_first_measurement(client, catalog, examples, name):
     client.npy(f"/predict/{catalog.models[name].rig.method}", examples[name], structure="beam")

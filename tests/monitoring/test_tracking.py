@@ -48,6 +48,13 @@ def test_a_large_crack_does_not_vouch_for_a_faint_one_beside_it(site):
     assert site.lengths_mm() == [20]
 
 
+def test_a_ghost_beside_a_slanting_cracks_root_does_not_lengthen_it(site):
+    crack = [(103, 0), (88, 20)]
+    site.post(0, crack, **PLAIN)
+    site.post(1, [(110, 0), (110, 4)], baseline="second", **PLAIN)
+    assert site.lengths_mm() == [25]
+
+
 def test_a_confirmed_crack_outlasts_misses_and_failures(site):
     site.post(0, (50, 10), **PLAIN)
     for day in range(1, 8):
