@@ -96,11 +96,11 @@ def follow(year: Year, watched: Watched) -> Followed | None:
     low, high = crack.growth.interval_m_per_day
     return Followed(
         delay=index - int(np.argmax(year.length_m >= watched.detectable_m)),
-        share_of_detectable=year.length_m[index] / watched.detectable_m[index],
+        share_of_detectable=float(year.length_m[index] / watched.detectable_m[index]),
         ids=len(own),
-        rate_error=crack.growth.rate_m_per_day / year.rate_m_per_day - 1,
-        length_error_m=crack.length_m - year.length_m[-1],
-        interval_holds=low <= year.rate_m_per_day <= high,
+        rate_error=float(crack.growth.rate_m_per_day / year.rate_m_per_day - 1),
+        length_error_m=float(crack.length_m - year.length_m[-1]),
+        interval_holds=bool(low <= year.rate_m_per_day <= high),
     )
 
 
@@ -120,6 +120,7 @@ def report(watched: list[Watched], followed: list[Followed], cracked: int) -> No
         "Alarmed before twice that length": of_cracks(
             [f.share_of_detectable < 2 for f in followed]
         ),
+        "The latest alarm, in measurements": f"{max(each.delay for each in followed):+}",
         "One id": of_cracks([each.ids == 1 for each in followed]),
         "Growth rate within 20%": of_cracks([abs(error) <= 0.2 for error in errors]),
         "Growth rates' errors": f"{min(errors, default=0):+.0%} to {max(errors, default=0):+.0%}",

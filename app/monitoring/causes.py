@@ -17,7 +17,7 @@ Kind: TypeAlias = Literal[
     "new_crack", "crack_growth", "crack_length", "sensor_fault", "cannot_assess", "silent"
 ]
 
-_CONFIRMING_REPORTS = 2
+_CONFIRMING_REPORTS, _RECENT_REPORTS = 2, 4
 _GROWTH_DEAD_BAND = 0.3
 # Two reports are missed, with half an interval to spare for jitter.
 _SILENT_INTERVALS = 2.5
@@ -115,7 +115,7 @@ def _of_crack(track: Track, growth: Growth | None, limits: Limits) -> Iterator[C
 
 
 def _of_logger(method: Method, health: Health) -> Iterator[Cause]:
-    reports = health.reports
+    reports = health.reports[:_RECENT_REPORTS]
     if copies := [report for report in reports if report.is_copy]:
         yield Cause(
             "sensor_fault",
@@ -125,8 +125,9 @@ def _of_logger(method: Method, health: Health) -> Iterator[Cause]:
             shown_at=copies[0].received_at,
             method=method,
         )
-    if lossy := [report for report in reports if report.dead_sensors]:
-        yield _dead_sensors(method, lossy, reports[0])
+    # A failing sensor comes and goes, so its alarm holds over all the reports that are kept.
+    if lossy := [report for report in health.reports if report.dead_sensors]:
+        yield _dead_sensors(method, reports, lossy[0])
     if failed := [r for r in reports if r.verdict == "cannot_assess" and not r.is_copy]:
         is_repeated = len(failed) >= _CONFIRMING_REPORTS and failed[0] is reports[0]
         is_drastic = any(report.is_drastic for report in failed)
@@ -142,18 +143,18 @@ def _of_logger(method: Method, health: Health) -> Iterator[Cause]:
         )
 
 
-def _dead_sensors(method: Method, lossy: list[Report], newest: Report) -> Cause:
-    counts = Counter(sensor for report in lossy for sensor in report.dead_sensors)
+def _dead_sensors(method: Method, reports: list[Report], last_lossy: Report) -> Cause:
+    counts = Counter(sensor for report in reports for sensor in report.dead_sensors)
     confirmed = {sensor for sensor, count in counts.items() if count >= _CONFIRMING_REPORTS}
-    sensors = sorted(confirmed or counts)
+    sensors = sorted(confirmed or last_lossy.dead_sensors)
     return Cause(
         "sensor_fault",
         f"{method} sensors",
         f"These {method} sensors are dead or faulty: {', '.join(map(str, sensors))}.",
-        is_confirmed=not confirmed.isdisjoint(newest.dead_sensors),
+        is_confirmed=not confirmed.isdisjoint(reports[0].dead_sensors),
         level=len(sensors),
         surely_above=len(confirmed) - 1,
-        shown_at=lossy[0].received_at,
+        shown_at=last_lossy.received_at,
         method=method,
         sensors=sensors,
     )

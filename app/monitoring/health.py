@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from app.inference.assessment import Verdict
 
-RECENT_REPORTS = 4
+_KEPT_REPORTS = 12
 _RECENT_TIMES = 17
 # Most gaps are within this one: an outage doesn't stretch it, nor do bursts shorten it.
 _USUAL_GAP_QUANTILE = 0.8
@@ -39,7 +39,7 @@ class Health(BaseModel):
         others = [each for each in self.reports if each.measured_at != report.measured_at]
         self.reports = sorted([*others, report], key=lambda each: each.measured_at, reverse=True)
         self.times = sorted({*self.times, report.measured_at}, reverse=True)
-        del self.reports[RECENT_REPORTS:], self.times[_RECENT_TIMES:]
+        del self.reports[_KEPT_REPORTS:], self.times[_RECENT_TIMES:]
 
     def mark_copy(self, measured_at: datetime) -> None:
         for report in self.reports:

@@ -164,7 +164,7 @@ def save_structure(
         "is_archived": structure.setup.archived,
         "review_at": review_at,
         "setup_json": structure.setup.model_dump_json(),
-        "state_json": structure.state.model_dump_json(),
+        "state_json": structure.state.model_dump_json(exclude_defaults=True),
         "overview_json": overview_json,
     }
     connection.execute(_SAVE, row)

@@ -87,14 +87,15 @@ def test_the_limit_on_growth_needs_significant_growth(site):
 
 
 @pytest.mark.parametrize(
-    ("kind", "fault"), [("sensor_fault", {"dead": [7]}), ("cannot_assess", {"failed": True})]
+    ("kind", "fault", "held"),
+    [("sensor_fault", {"dead": [7]}, 12), ("cannot_assess", {"failed": True}, 4)],
 )
-def test_a_fault_is_confirmed_held_and_then_cleared(site, kind, fault):
+def test_a_fault_is_confirmed_held_and_then_cleared(site, kind, fault, held):
     states = []
-    for day, mark in enumerate("x....x.x..x...x....x"):
+    for day, mark in enumerate("x....x.x..x...x" + "." * held + "x"):
         site.post(day, **(fault if mark == "x" else {}))
         states.append(len(site.alarms(kind)))
-    assert "".join(map(str, states)) == "00000001111111111100"
+    assert "".join(map(str, states)) == "00000001111111" + "1" * held + "00"
     assert site.states(kind) == ["cleared"]
 
 
