@@ -1,6 +1,6 @@
 """What every format's reader returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -22,6 +22,8 @@ class Contents:
     """The array of a format that has no names."""
     fields: Mapping[str, object] = field(default_factory=dict)
     """Whatever else the file names, such as a request's parameters."""
+    headings: Sequence[Sequence[str]] = ()
+    """The rows of text above a table, each with a cell for every column of `unnamed`."""
 
 
 def element_name(name: str, index: Iterable[int]) -> str:

@@ -22,6 +22,8 @@ TABLE = [[1.5, -2e-3, np.nan], [4.0, 0.25, 6.0]]
         "\ufeffGirder 7, day 2\r\n\r\nu1,u2,u3\r\n1.5, -2E-3, NaN,\r\n,,,\r\n4, 0.25, +6,\r\n",
         "Voltage (V);;\n1,5;−0,002;#N/A\n4;0,25;6\n",
         '"1.5"\t"-0.002"\t""\n"4"\t"0.25"\t"6"\n',
+        "time,u1,u2,u3,note\n2027-01-04 09:00,1.5,-2e-3,,dry\n2027-01-05 09:00,4,.25,6,\n",
+        "Current;0,001\n04.01.2027;1,5;-0,002;\n05.01.2027;4;0,25;6\n",
         "# from numpy\n1.5  -0.002 nan\n4    0.25   6\n",
     ],
 )
@@ -38,6 +40,9 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("1.2.3\n4", "line 1, column 1"),
         ("over,1,2,3,4\n0,1,2,3,4", "line 1, column 1"),
         ("1.234,5;2\n3;4", "line 1, column 1"),
+        ("1.5,mV\n2,mV", "line 1: expected values in volts"),
+        ("1,0.5 V\n2,0.6 V", "line 1, column 2"),
+        ("a,1,2\nb,3,4\nMean,2,3", "line 3: expected readings"),
         ("nothing here", "got none"),
     ],
 )
@@ -111,3 +116,64 @@ def test_rows_that_are_not_the_rigs_or_could_count_either_way_are_refused(shear)
         in_rig_order(Contents(unnamed=np.vstack([table, table[:1]])), shear)
     with pytest.raises(InvalidInput, match="got numbers from 1 to 27"):
         in_rig_order(Contents(unnamed=table[(table != 28).all(axis=1)]), shear)
+
+
+def read(text, rig):
+    return in_rig_order(read_number_table(text.encode()), rig).unnamed
+
+
+def as_table(rig, heading, row, values):
+    rows = zip(rig.readings.electrode_indices.tolist(), values, strict=True)
+    return "\n".join([heading, *(row.format(*electrodes, v=value) for electrodes, value in rows)])
+
+
+VALUES = np.linspace(-1, 1, 196)
+
+
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("m,n,a,b,voltage", "{2},{3},{0},{1},{v}"),
+        ("U (V);B;A;N;M;Note", "{v};{1};{0};{3};{2};dry"),
+        ("# a m n b u", "{0} {2} {3} {1} {v}"),
+        ("Girder 7\nrun,I+,I-,V-,V+,current,voltage_V\n,,,,,A,V", "x,{0},{1},{3},{2},0.1,{v}"),
+        ("sin+,sin-,v_high,v_low,voltage", "{0},{1},{2},{3},{v}"),
+        ("voltage,time", "{v},{0}"),
+        ("reading,voltage", "U{2}-U{3},{v}"),
+    ],
+)
+def test_columns_are_taken_by_their_names(shear, heading, row):
+    np.testing.assert_equal(read(as_table(shear, heading, row, VALUES), shear), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "message"),
+    [
+        ("e1,e2,e3,e4,voltage", "{2},{3},{0},{1},{v}", "named a, b, m, n.*Got e1"),
+        ("a,b,m,n,real,imag", "{0},{1},{2},{3},{v},0", "one column named voltage"),
+        ("a,b,m,n,R (ohm)", "{0},{1},{2},{3},{v}", "in volts"),
+        ("resistance", "{v}", "in volts"),
+        ("time", "{v}", "only columns that count"),
+        ("u1,u10,u2", "{v},{v},{v}", "in their order"),
+    ],
+)
+def test_columns_that_could_mean_something_else_are_refused(shear, heading, row, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(as_table(shear, heading, row, VALUES), shear)
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_a_data_frames_numbers_are_no_measurement(shear, has_index):
+    rows = [["", *range(196)], [0, *VALUES], [1, *-VALUES]]
+    text = "\n".join(",".join(map(str, row[not has_index :])) for row in rows)
+    np.testing.assert_equal(read(text, shear), [VALUES, -VALUES])
+
+
+def test_differences_of_magnitudes_keep_their_sign_either_way_round(tmp_path):
+    text = find_rig("ert-shear").read_text()
+    (tmp_path / "rig.toml").write_text(
+        text.replace("[readings]", "[readings]\nmagnitudes_only = true")
+    )
+    rig = load_rig(tmp_path / "rig.toml")
+    for row in ("{0},{1},{2},{3},{v}", "{0},{1},{3},{2},{v}"):
+        np.testing.assert_equal(read(as_table(rig, "", row, VALUES), rig), VALUES)
