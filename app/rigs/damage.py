@@ -133,6 +133,11 @@ class DamageRange(Table):
     def _looks_for_something(self) -> Self:
         if self.cracks is None and self.areas is None:
             raise ValueError("give [damage.cracks], [damage.areas] or both")
+        if self.areas and not self.cracks and "void" not in self.areas.kinds:
+            raise ValueError(
+                'a verdict is about cracks and voids, so add "void" to areas.kinds, or add '
+                "[damage.cracks]. Wet patches are mapped beside them"
+            )
         return self
 
     def require_room(self, specimen: Specimen) -> None:

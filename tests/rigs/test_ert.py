@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.rigs import ErtRig, RigError, load_rig
+from app.rigs.damage import DamageRange
 from training.damage import draw_damage
 from training.ert.simulator import ErtSimulator
 
@@ -163,3 +164,8 @@ def test_a_rig_that_cant_work_is_refused_in_one_line(tmp_path, old, new, message
 def test_opposite_needs_an_even_count():
     with pytest.raises(ValueError, match="even number of electrodes, not 9"):
         disc(9, injections="opposite")
+
+
+def test_wet_patches_alone_are_refused_since_no_verdict_rests_on_them():
+    with pytest.raises(ValueError, match='add "void"'):
+        DamageRange(areas={"kinds": "wet_patch", "diameter_m": 0.03})
