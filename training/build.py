@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from app.inference.bundle import REPORT_FILE, Card
@@ -23,7 +24,7 @@ from training.export import stage
 from training.files import write_text
 from training.fit import CHECKPOINT_FILE, Run, fit
 from training.pictures.report import report_html
-from training.plan import MOST_CASES, Effort, Needs, Plan, Sizer
+from training.plan import MOST_CASES, Effort, Needs, Plan, Sizer, least_cases
 from training.publish import publish, require_room_for_bundle, require_room_for_trial
 from training.real.intact import RealIntact
 from training.scoring.trials import Trials
@@ -62,7 +63,8 @@ def build(order: Order, workers: Workers, clock: Clock) -> Card:
     with _alone_in(order.work):
         plan = _earlier_plan(order) or _keep(fresh, order.work)
         clock = clock.kept_in(order.work / _SPENT_FILE)
-        if plan.passes is None:
+        is_trained = plan.passes is not None
+        if not is_trained:
             plan = _simulate(order, plan, needs, workers, clock)
             if order.effort.count:
                 clock = clock.with_at_least(_LEAST_FIT_SHARE * clock.allowed_s + needs.scoring_s)
@@ -72,7 +74,7 @@ def build(order: Order, workers: Workers, clock: Clock) -> Card:
             plan = _fit(order, plan, needs, clock)
         else:
             _say(f"Using the network already trained in {order.work}. Delete that to train anew.")
-        if order.effort.epochs:
+        if order.effort.epochs or is_trained:
             clock = clock.with_at_least(needs.scoring_s)
         run = Run.open(order.work / "run")
         # The workers have the other cores.
@@ -141,7 +143,8 @@ def _score(order: Order, plan: Plan, run: Run, workers: Workers, clock: Clock) -
     effort = {"samples": plan.count, "passes": plan.passes, "cases": drawn}
     add_to_card(run.staged, {"effort": effort})
     model = load_model(run.staged)
-    page = report_html(model, order.out.resolve().name, within(trials, 1))
+    reporting = within(trials, 1, least_cases=least_cases(run.rig))
+    page = report_html(model, order.out.resolve().name, reporting)
     write_text(run.staged / REPORT_FILE, page)
     return model.card
 
@@ -161,7 +164,12 @@ def _earlier_plan(order: Order) -> Plan | None:
     path = order.work / _PLAN_FILE
     if not path.exists():
         return None
-    plan = Plan.model_validate_json(path.read_bytes())
+    try:
+        plan = Plan.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise TrainingError(
+            f"{path} is not a build's plan: choose a new or empty folder for --work"
+        ) from error
     if plan.model != _model_key(order.rig_path, order.effort, order.seed):
         raise TrainingError(
             f"{order.work} holds a build of another rig, or with other options: "
@@ -176,7 +184,7 @@ def _keep(plan: Plan, work: Path) -> Plan:
 
 
 def _step(name: str, clock: Clock) -> None:
-    left = f". At most {max(clock.left_s, 0) / 60 + 1:.0f} min are left" * clock.is_running
+    left = f". At most {max(clock.left_s, 0) / 60 + 1:.0f} min left" * clock.is_running
     _say(f"Step {name}{left}.")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from app.inference.bundle import CARD_FILE, Card, files_of, read_card
 from app.inference.model import load_model
 from training.files import write_text
+from training.plan import least_cases
 from training.real.labelled import score_labelled
 from training.scoring.accuracy import measure_accuracy
 from training.scoring.stress import measure_stress
@@ -22,7 +23,8 @@ def evaluate(bundle: Path, trials: Trials, *, record: bool = False) -> dict[str,
     """The figures, which with `record` also go into the bundle's card."""
     model = load_model(bundle)
     drawn_before = trials.supply.drawn["test"]
-    by_reference = measure_accuracy(model, within(trials, _ACCURACY_TIME))
+    least = least_cases(model.rig)
+    by_reference = measure_accuracy(model, within(trials, _ACCURACY_TIME, least_cases=least))
     test_set = {
         "count": trials.supply.drawn["test"] - drawn_before,
         "seed": trials.seed,

@@ -25,6 +25,7 @@ from training.evaluate import rounded, within, write_card
 from training.fit import Run
 from training.networks.layers import Network
 from training.onnx_file import Served, write_onnx
+from training.plan import least_cases
 from training.publish import publish, require_room_for_bundle
 from training.real.intact import RealIntact
 from training.scoring.calibration import calibrate
@@ -34,8 +35,6 @@ from training.scoring.trials import Trials
 __all__ = ["export", "require_room_for_bundle", "stage"]
 
 _DETECTION_SHARE = 0.6
-# `intact` rests on the detectable length, so no clock may leave that with fewer.
-_LEAST_DETECTION_CASES = 120
 # Each of the time that is left when it starts. The rest is for the test.
 _CALIBRATION_TIME = 0.3
 _DETECTION_TIME = 0.55
@@ -86,7 +85,7 @@ def stage(
     )
     model = open_model(staged, card)
     np.save(staged / EXAMPLE_MAP_FILE, example_map(model, staged))
-    least = trials.supply.least_cases if trial else _LEAST_DETECTION_CASES
+    least = least_cases(run.rig, vouches=not trial)
     trials = within(trials.share(_DETECTION_SHARE), _DETECTION_TIME, least_cases=least)
     card = _held_on(intact, model, trials) if intact else _with_detection(model, trials)
     metrics = rounded({"largest_gap_from_torch": gap, **card.metrics})

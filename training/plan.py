@@ -28,6 +28,11 @@ _DISK_SHARE = 0.5
 # For the steps that can't stop half-way: each measure's first cases, the export and the report.
 _MARGIN_S, _MARGIN_SHARE = 35.0, 0.04
 _LEAST_SCORING_S = 45.0
+# With so few ERT readings, a case takes a few milliseconds.
+_FEW_READINGS = 1000
+_CHEAP_CASES, _COSTLY_CASES = 120, 10
+# A detection curve needs 60 cases, and each ninth of the specimen has its own.
+_CASES_FOR_A_BOUND, _CASES_FOR_EVERY_REGION = 120, 720
 
 
 class Effort(BaseModel, frozen=True):
@@ -127,3 +132,10 @@ def _samples_with_room(folder: Path, needs: Needs) -> int:
             "Free some, or choose another disk with --work"
         )
     return count
+
+
+def least_cases(rig: Rig, *, vouches: bool = False) -> int:
+    """What a measure gets however late it is. `vouches` if the verdict `intact` rests on it."""
+    if isinstance(rig, ErtRig) and rig.measurement_shape[0] <= _FEW_READINGS:
+        return _CASES_FOR_EVERY_REGION if vouches else _CHEAP_CASES
+    return _CASES_FOR_A_BOUND if vouches else _COSTLY_CASES

@@ -8,22 +8,36 @@ from app.inference.bundle import (
     EXAMPLE_BASELINE_FILE,
     HASHED_FILES,
     INCOMING_FOLDER,
+    NETWORK_FILE,
     REPORT_FILE,
     BundleError,
+    files_of,
     read_card,
 )
 from app.rigs.files import RIG_FILE
 from training.errors import TrainingError
 from training.files import atomic, flush
 
+_FILES = (*HASHED_FILES, EXAMPLE_BASELINE_FILE, REPORT_FILE, CARD_FILE)
+
 
 def require_room_for_bundle(out: Path, rig_path: Path) -> None:
-    """Refuses a place where the bundle's rig file would replace a different one of the user's."""
+    """Refuses a place where the bundle would replace a file of the user's."""
     if out.exists() and not out.is_dir():
         raise TrainingError(f"{out} is a file, and a bundle is a folder")
     there = out / RIG_FILE
     if there.exists() and there.read_bytes() != rig_path.read_bytes():
-        raise TrainingError(f"{out} holds another {RIG_FILE}: choose another folder, or delete it")
+        raise TrainingError(
+            f"{out} holds another {RIG_FILE} than the one that this build began with. Build that "
+            "one, or choose another folder with --out"
+        )
+    if not all((files_of(out) / name).exists() for name in (CARD_FILE, NETWORK_FILE)):
+        for name in _FILES:
+            if name != RIG_FILE and (out / name).exists():
+                raise TrainingError(
+                    f"{out / name} is no part of a model, and the new one's {name} would replace "
+                    "it: rename or delete it"
+                )
 
 
 def require_room_for_trial(out: Path) -> None:
@@ -56,7 +70,7 @@ def publish(staged: Path, out: Path) -> None:
 
 
 def _move_in(incoming: Path, out: Path) -> None:
-    for name in (*HASHED_FILES, EXAMPLE_BASELINE_FILE, REPORT_FILE, CARD_FILE):
+    for name in _FILES:
         if not (incoming / name).exists():
             (out / name).unlink(missing_ok=True)
         elif not (name == RIG_FILE and (out / name).exists()):  # The user may be editing that.

@@ -67,6 +67,12 @@ def test_a_users_other_rig_is_never_replaced(rig_files, tmp_path):
         run("build", rig_files["ert"], "--out", tmp_path, "--work", tmp_path / "work")
 
 
+def test_a_work_folder_with_another_plan_is_refused(rig_files, tmp_path):
+    (tmp_path / "plan.json").write_text("[]")
+    with pytest.raises(SystemExit, match="not a build's plan"):
+        run("build", rig_files["ert"], "--out", tmp_path / "out", "--work", tmp_path, "--jobs", 1)
+
+
 def test_a_quick_build_resumes_and_holds_on_real_measurements(rig_files, tmp_path, monkeypatch):
     folder = tmp_path / "skin & <b>"
     folder.mkdir()

@@ -6,7 +6,7 @@ import pytest
 from app.rigs import find_rig, load_rig
 from training import clock as clock_module
 from training.clock import Clock
-from training.plan import Effort, Needs, Sizer
+from training.plan import Effort, Needs, Sizer, least_cases
 from training.scoring.trials import Trials, cases
 from training.simulator import Stream
 from training.supply import Supply
@@ -76,3 +76,10 @@ def test_cases_simulated_in_other_processes_are_the_same(rig_files):
 
     with open_workers(2) as workers:
         np.testing.assert_equal(values(Supply(workers)), values(Supply()))
+
+
+def test_a_late_build_still_measures_each_region_where_cases_are_cheap(rig_files):
+    skin, plate = (load_rig(rig_files[method]) for method in ("ert", "wave"))
+    trials = Trials(2000, supply=Supply(clock=Clock(0), least_cases=least_cases(skin)))
+    assert 100 < len(list(cases(skin, Stream.TEST, trials))) < 200
+    assert least_cases(skin, vouches=True) > 9 * 60 > least_cases(plate, vouches=True) >= 60

@@ -71,3 +71,10 @@ def test_a_trial_replaces_a_trial_but_no_full_model(old, new):
     require_room_for_trial(new)
     with pytest.raises(TrainingError, match="holds a full model"):
         require_room_for_trial(old)
+
+
+def test_a_users_file_with_a_bundles_name_is_kept(new, tmp_path):
+    (tmp_path / "example.npy").write_bytes(b"the user's own")
+    with pytest.raises(TrainingError, match=r"example\.npy is no part of a model"):
+        publish(new, tmp_path)
+    assert (tmp_path / "example.npy").read_bytes() == b"the user's own"

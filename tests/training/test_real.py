@@ -16,6 +16,7 @@ from training.damage import Crack, Damage
 from training.errors import TrainingError
 from training.fit import Run
 from training.noise import usable_rms
+from training.limits import RIG_LIMITS
 from training.real.intact import RealIntact
 from training.real.noise import real_noise
 from training.real.repeats import Repeats, read_repeats
@@ -63,7 +64,8 @@ def test_limits_stay_for_the_stated_noise_and_rise_as_far_as_more_needs(model, r
     intact = RealIntact(model.rig, loud)
     limits = intact.limits_for(run)
     raised = {name for name, usual in run.limits.misfit.items() if limits.misfit[name] != usual}
-    assert {"residual"} <= raised <= {"residual", "reversal"}
+    assert "residual" in raised
+    assert not raised & {"roughness", "size", "drift", "warming", *RIG_LIMITS}
 
     def with_thresholds(thresholds):
         card = model.card.model_copy(update={"thresholds": thresholds})

@@ -41,6 +41,11 @@ def test_show_draws_beside_the_rig(rig_files, tmp_path):
     rig.write_text(rig_files["wave"].read_text())
     run("show", rig.parent)
     assert imread(rig.with_suffix(".png")).std() > 0.05
+    run("show", rig.parent)
+    rig.with_suffix(".png").write_bytes(b"a photograph")
+    with pytest.raises(SystemExit, match="was left as it is"):
+        run("show", rig.parent)
+    assert rig.with_suffix(".png").read_bytes() == b"a photograph"
 
 
 def test_sensitivity_is_lowest_where_there_are_no_electrodes(tmp_path):

@@ -16,6 +16,8 @@ from training.commands.options import (
 from training.errors import TrainingError
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+# A PNG names the program that made it at its start, which tells ours from a user's photograph.
+_PICTURE_MARK, _MARK_BYTES = b"Matplotlib", 256
 
 
 def add_to(commands: Commands) -> None:
@@ -67,6 +69,8 @@ def _show(args: Arguments) -> None:
     )
     if out.suffix.lower() not in _PICTURE_SUFFIXES:
         raise TrainingError(f"--out: expected a name in {', '.join(_PICTURE_SUFFIXES)}, got {out}")
+    if not args.out and out.exists() and _PICTURE_MARK not in out.read_bytes()[:_MARK_BYTES]:
+        raise TrainingError(f"{out} is not a drawing of a rig, and was left as it is: give --out")
 
     from training.pictures.rig_sheet import rig_sheet
     from training.sensitivity import measure_sensitivity

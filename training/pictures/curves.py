@@ -17,7 +17,7 @@ def draw_reliability(axes: Axes, by_reference: dict[str, Any]) -> None:
             ("cell_calibration", "cells", "o-"),
             ("crack_probability_calibration", "crack_probability", "s"),
         ):
-            count, stated, observed = np.array(scores[key]["bins"]).T
+            count, stated, observed = np.reshape(scores[key]["bins"], (-1, 3)).T
             shown = count >= 20  # Fewer say nothing.
             label = f"{name}, {REFERENCE_NAMES[reference]}" if len(by_reference) > 1 else name
             axes.plot(stated[shown], observed[shown], style, markersize=4, label=label)
