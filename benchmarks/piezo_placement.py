@@ -35,7 +35,7 @@ PART = 500
 
 
 def middle_m(points_m: FloatArray) -> FloatArray:
-    return shapely.get_coordinates(shapely.LineString(points_m).centroid)[0]
+    return np.array(shapely.LineString(points_m).centroid.coords[0])
 
 
 def long_cracks(drawn: Sequence[Case]) -> list[Case]:
