@@ -15,8 +15,8 @@ from training.cli import main
 from training.damage import Crack, Damage
 from training.errors import TrainingError
 from training.fit import Run
-from training.noise import usable_rms
 from training.limits import RIG_LIMITS
+from training.noise import usable_rms
 from training.real.intact import RealIntact
 from training.real.noise import real_noise
 from training.real.repeats import Repeats, read_repeats
