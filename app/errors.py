@@ -50,7 +50,9 @@ def explain_fields(errors: Sequence[Mapping[str, Any]], known: Iterable[str] = (
 
 
 def _explain_field(error: Mapping[str, Any], known: Iterable[str]) -> str:
-    key = str(error["loc"][-1]) if error["loc"] else "parameters"
+    # An item of a list, or a key of a mapping, goes by the member that holds it.
+    location = error["loc"][:-2] if "[key]" in error["loc"][2:] else error["loc"]
+    key = next((part for part in reversed(location) if isinstance(part, str)), "parameters")
     if error["type"] == "extra_forbidden":
         return f"Expected only known parameters ({', '.join(known)}), got {key!r:.40}."
     if error["type"] == "missing":

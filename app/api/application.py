@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import RedirectResponse
 
 from app.api import alarms, cracks, history, measurements, status, structures
 from app.api.context import Context
+from app.api.guards import LimitBodies, require_single_values
 from app.api.metrics import Metrics, TimeRequests
 from app.api.problems import answer_errors_with_problems
 from app.api.schemas import problem_responses
@@ -33,10 +34,12 @@ def create_app(service: Service, max_body_bytes: int) -> FastAPI:
         lifespan=lifespan,
     )
     metrics = Metrics(service)
-    app.state.context = Context(service, metrics, max_body_bytes)
-    for routes in (measurements, structures, history, cracks, alarms, status):
-        app.include_router(routes.router)
+    app.state.context = Context(service, metrics)
+    app.include_router(measurements.router)  # Its parameters may be in the body too.
+    for routes in (structures, history, cracks, alarms, status):
+        app.include_router(routes.router, dependencies=[Depends(require_single_values)])
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    app.add_middleware(LimitBodies, limit_bytes=max_body_bytes)
     app.add_middleware(TimeRequests, metrics=metrics)
     answer_errors_with_problems(app)
     return app

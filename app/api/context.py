@@ -9,7 +9,7 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from app.api.metrics import Metrics
-from app.errors import TooLarge, Unreadable, UnsupportedFormat
+from app.errors import Unreadable, UnsupportedFormat
 from app.monitoring.monitor import Monitor
 from app.posts import Post
 from app.service import Service
@@ -28,7 +28,6 @@ class Context:
 
     service: Service
     metrics: Metrics
-    max_body_bytes: int
     post_threads: CapacityLimiter = field(default_factory=_post_threads)
     # matplotlib's fonts are not safe to share between threads.
     picture_thread: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(1))
@@ -48,7 +47,7 @@ async def receive_post(request: Request, **in_path: str) -> Post:
     # One source a pair, so that a repeated parameter is checked against itself.
     in_query = [{key: value} for key, value in request.query_params.multi_items()]
     with request.state.watch.stage("receive"):
-        body = await _receive_body(request, context_of(request).max_body_bytes)
+        body = await _receive_body(request)
     content_type, key = (
         request.headers.get("content-type", ""),
         request.headers.get(IDEMPOTENCY_KEY),
@@ -56,25 +55,15 @@ async def receive_post(request: Request, **in_path: str) -> Post:
     return Post(body, content_type, (in_path, *in_query), received_at, key)
 
 
-async def _receive_body(request: Request, limit_bytes: int) -> bytes:
+async def _receive_body(request: Request) -> bytes:
     encoding = request.headers.get("content-encoding", "identity")
     if encoding.lower() != "identity":
         raise UnsupportedFormat(f"Expected no Content-Encoding, got {encoding:.40}.")
-    _require_within(int(request.headers.get("content-length", 0)), limit_bytes)
     chunks, size = [], 0
     try:
         async for chunk in request.stream():
             size += len(chunk)
-            _require_within(size, limit_bytes)
             chunks.append(chunk)
     except ClientDisconnect as error:
         raise Unreadable(f"Expected a whole body, got one cut off after {size} bytes.") from error
     return b"".join(chunks)
-
-
-def _require_within(size_bytes: int, limit_bytes: int) -> None:
-    if size_bytes > limit_bytes:
-        raise TooLarge(
-            f"Expected a body of at most {limit_bytes} bytes (FISSURA_MAX_BODY_BYTES), "
-            f"got {size_bytes} or more."
-        )

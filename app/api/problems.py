@@ -37,7 +37,7 @@ class Problem(BaseModel):
 def answer_errors_with_problems(app: FastAPI) -> None:
     app.exception_handler(errors.Refusal)(_refusal)
     app.exception_handler(RequestValidationError)(_invalid_parameter)
-    app.exception_handler(HTTPException)(_no_such_route)
+    app.exception_handler(HTTPException)(_framework_error)
     app.exception_handler(database_errors.OperationalError)(_database_failure)
     app.exception_handler(database_errors.TimeoutError)(_database_failure)
     app.exception_handler(Exception)(_own_fault)
@@ -81,7 +81,12 @@ def _known_beside(request: Request, location: Sequence[str]) -> list[str]:
     return list(members)
 
 
-async def _no_such_route(request: Request, error: HTTPException) -> Response:
+async def _framework_error(request: Request, error: HTTPException) -> Response:
+    """FastAPI wraps whatever fails while it reads a body. The rest are unknown routes."""
+    if isinstance(error.__cause__, errors.Refusal):
+        return await _refusal(request, error.__cause__)
+    if error.status_code == HTTPStatus.BAD_REQUEST:
+        return _problem(400, f"Expected JSON in UTF-8, got this mistake: {error.__cause__!s:.200}.")
     allowed = (error.headers or {}).get("Allow", "a route that /docs lists")
     detail = f"Expected {allowed}, got {request.method} {request.scope['path']:.200}."
     return _problem(error.status_code, detail, error.headers)
