@@ -54,6 +54,7 @@ class Case(BaseModel):
     level: float
     noted_level: float | None = None
     """The level that an operator has seen."""
+    noted_sensors: list[int] = []
     is_live: bool = True
     """Open, or cleared by an operator while its cause lasts."""
 
@@ -85,12 +86,14 @@ class Case(BaseModel):
             expected = "a shelved" if action == "unshelved" else "an open"
             raise Conflict(f"Expected {expected} alarm, got one that is {self.alarm.state}.")
         self._log(Entry(action=action, at=now, by=signed.by, note=signed.note), until)
-        self.noted_level = self.level
+        self.noted_level, self.noted_sensors = self.level, self.alarm.sensors
 
     def follow(self, cause: Cause, now: datetime) -> None:
         """What its lasting cause does."""
         alarm = self.alarm
-        is_worse = self.noted_level is not None and cause.surely_above >= self.noted_level
+        is_worse = self.noted_level is not None and (
+            cause.surely_above >= self.noted_level or bool({*cause.sensors} - {*self.noted_sensors})
+        )
         if not self.is_open:
             has_recurred = cause.shown_at is not None and cause.shown_at >= alarm.log[-1].at
             self.is_live = not (cause.is_confirmed and (is_worse or has_recurred))

@@ -46,7 +46,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Deadline:
-    """When a method counts as silent. No method stands for a structure that never reported."""
+    """When a method counts as silent. No method stands for a structure that has no model yet."""
 
     method: Method | None
     last_at: datetime
@@ -79,8 +79,11 @@ def deadlines(structure: Structure) -> list[Deadline]:
     if interval_s := structure.setup.reporting_interval_s:
         allowance = _SILENT_INTERVALS * timedelta(seconds=interval_s)
         expected_since = structure.state.expected_since or structure.created_at
-        heard = [Deadline(method, health.times[0], allowance) for method, health in loggers.items()]
-        return heard or [Deadline(None, expected_since, allowance)]
+        expected = [
+            Deadline(m, loggers[m].times[0] if m in loggers else expected_since, allowance)
+            for m in sorted(structure.setup.models)
+        ]
+        return expected or [Deadline(None, expected_since, allowance)]
     return [
         Deadline(method, health.times[0], max(_SILENT_INTERVALS * usual, _LEAST_LEARNED_SILENCE))
         for method, health in loggers.items()
@@ -152,8 +155,6 @@ def _dead_sensors(method: Method, reports: list[Report], last_lossy: Report) -> 
         f"{method} sensors",
         f"These {method} sensors are dead or faulty: {', '.join(map(str, sensors))}.",
         is_confirmed=not confirmed.isdisjoint(reports[0].dead_sensors),
-        level=len(sensors),
-        surely_above=len(confirmed) - 1,
         shown_at=last_lossy.received_at,
         method=method,
         sensors=sensors,

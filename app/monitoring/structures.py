@@ -74,7 +74,7 @@ class State(BaseModel):
     """Of each crack among the tracks."""
     health: dict[Method, Health] = {}
     expected_since: datetime | None = None
-    """When its reporting interval was set."""
+    """When its reporting interval was set, or a method was added."""
     has_alarms: bool = False
 
     @property
@@ -137,7 +137,7 @@ def claim_method(structure: Structure, method: Method, model_name: str) -> None:
     """The first post of a method sets the model for it."""
     structure.require_model(method, model_name)
     if structure.is_tracked and method not in structure.setup.models:
-        structure.setup = Changes(models={method: model_name}).applied_to(structure.setup)
+        _set_up(structure, Changes(models={method: model_name}))
 
 
 def change_structure(connection: Connection, structure: Structure, changes: Changes) -> None:
@@ -147,9 +147,7 @@ def change_structure(connection: Connection, structure: Structure, changes: Chan
         raise InvalidInput(
             f"former_names: expected some of {before.former_names}, got {min(strangers)!r}."
         )
-    structure.setup = changes.applied_to(before)
-    if structure.setup.reporting_interval_s != before.reporting_interval_s:
-        structure.state.expected_since = datetime.now(UTC)
+    _set_up(structure, changes)
     if freed := set(before.former_names) - set(structure.setup.former_names):
         connection.execute(structure_names.delete().where(structure_names.c.name.in_(freed)))
     if changes.name not in (None, structure.name):
@@ -172,6 +170,13 @@ def save_structure(
 
 def names_due(connection: Connection, now: datetime) -> list[str]:
     return list(connection.scalars(select(structures.c.name).where(structures.c.review_at <= now)))
+
+
+def _set_up(structure: Structure, changes: Changes) -> None:
+    before, structure.setup = structure.setup, changes.applied_to(structure.setup)
+    has_new_method = bool(structure.setup.models.keys() - before.models.keys())
+    if has_new_method or structure.setup.reporting_interval_s != before.reporting_interval_s:
+        structure.state.expected_since = datetime.now(UTC)
 
 
 def _rename(connection: Connection, structure: Structure, name: str) -> None:

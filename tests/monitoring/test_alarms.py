@@ -116,6 +116,18 @@ def test_a_fault_comes_back_when_it_spreads_or_outlasts_its_clearing(site):
     assert site.alarms("sensor_fault")
 
 
+def test_an_acknowledged_sensor_does_not_cover_for_another(site):
+    for day in (0, 1):
+        site.post(day, dead=[7])
+    site.act("acknowledged", "sensor_fault")
+    for day, dead in enumerate([[], [], [], [], [7], [7], [], [], [], [9]], start=2):
+        site.post(day, dead=dead)
+    assert site.states("sensor_fault") == ["acknowledged"]
+    site.post(12, dead=[9])
+    [alarm] = site.alarms("sensor_fault")
+    assert (alarm.state, alarm.sensors) == ("unacknowledged", [9])
+
+
 def test_a_drastic_change_that_cannot_be_assessed_alarms_at_once(site):
     site.post(0, failed=True, **PLAIN)
     assert "Too noisy." in site.alarms("cannot_assess")[0].message
@@ -159,6 +171,17 @@ def test_each_method_is_watched_until_it_is_dropped(site):
     assert [alarm.method for alarm in site.alarms("silent")] == ["wave"]
     site.change(models={"wave": None})
     assert not site.alarms("silent")
+
+
+def test_a_method_that_never_reports_is_silent_beside_one_that_does(site):
+    site.post(ago(minutes=-30))
+    site.change(reporting_interval_s=0.4)
+    time.sleep(1)
+    site.change(models={"wave": "wave-plate"})
+    assert not site.alarms("silent")
+    time.sleep(1)
+    review_due(site.database)
+    assert [alarm.method for alarm in site.alarms("silent")] == ["wave"]
 
 
 def test_the_timer_raises_one_alarm_from_several_processes_and_again_after_a_clearing(site):
