@@ -1,17 +1,14 @@
 """What the server does with each post, apart from HTTP. Any thread may call it."""
 
-import io
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-import numpy as np
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.arrays import FloatArray
 from app.drawing import map_png
-from app.errors import Conflict, InvalidInput, NotFound, Unavailable
+from app.errors import Conflict, InvalidInput, Unavailable
 from app.inference.assessment import Assessment
 from app.inference.catalog import Catalog, require_shape
 from app.inference.measurement import Baseline, Measurement, Method
@@ -20,6 +17,7 @@ from app.inference.pipeline import assess, baseline_issues
 from app.monitoring.baselines import BaselineFinder, NewBaseline, StoredBaseline
 from app.monitoring.database import Database
 from app.monitoring.digests import digest_of, digest_of_baseline
+from app.monitoring.downloads import Downloads
 from app.monitoring.judgement import Judgement
 from app.monitoring.measurements import Identity, NewMeasurement, find_repeated, read_raw
 from app.monitoring.monitor import Monitor
@@ -28,6 +26,7 @@ from app.monitoring.recording import record_baseline, record_measurement
 from app.monitoring.replay import Replayer
 from app.monitoring.results import ModelName, Receipt, Result, first_result, get_result, origin_of
 from app.monitoring.schema import new_uuid
+from app.monitoring.second_look import SecondLook
 from app.monitoring.structures import UNASSIGNED, OtherModel, Structure, find_structure
 from app.monitoring.timeline import tracks_at
 from app.posts import Parameters, Post
@@ -66,7 +65,9 @@ class Service:
         self.catalog = catalog
         self.database = database
         self._baselines = BaselineFinder()
+        self._second_look = SecondLook()
         self.monitor = Monitor(catalog, database)
+        self.downloads = Downloads(database, self._baselines)
         self.replayer = Replayer(catalog, database, self._baselines)
 
     def predict(self, method: Method, post: Post, watch: Stopwatch) -> Result:
@@ -116,23 +117,6 @@ class Service:
         )
         return map_png(result.model.rig, Assessment(summary, result.maps()), title)
 
-    def raw_measurement(self, result_id: str) -> tuple[str, bytes]:
-        """What it holds, and the .npy file."""
-        with self.database.reading() as connection:
-            measurement, _ = read_raw(connection, origin_of(connection, result_id).measurement_id)
-        return measurement.quantity, _as_npy(measurement.values)
-
-    def raw_baseline(self, result_id: str) -> bytes:
-        """The one with which the measurement was compared, as a .npy file."""
-        used = self.result(result_id).summary().baseline
-        with self.database.reading() as connection:
-            if used and used.id:
-                return _as_npy(self._baselines.values(connection, UUID(used.id)))
-            _, own = read_raw(connection, origin_of(connection, result_id).measurement_id)
-        if own is None:
-            raise NotFound("Expected a result that has a baseline, got one without.")
-        return _as_npy(own.values)
-
     def require_ready(self) -> None:
         if not self.catalog.models:
             raise Unavailable("No model is being served: /models says why.")
@@ -149,11 +133,15 @@ class Service:
             receipt = posted.receipt(model, structure)
             baselines = [own] if own else self._stored(structure, measurement, receipt.measured_at)
         assessment = assess(model, measurement, baselines, watch.stage)
+        used = assessment.findings.baseline
+        second = self._second_look.assess(model, measurement, used, baselines)
+        own_digest = digest_of_baseline(measurement, own)
+        judgement = Judgement.of(receipt, model, assessment, own_digest, second)
         if posted.parameters.store:
             with watch.stage("store"):
-                result = self._store(posted, receipt, model, assessment, bool(baselines))
+                result = self._store(posted, judgement, own_digest, bool(baselines))
         else:
-            result = self._try(posted, structure, Judgement.of(receipt, model, assessment, b""))
+            result = self._try(posted, structure, judgement)
         watch.verdict = result.verdict
         return result
 
@@ -179,24 +167,20 @@ class Service:
     def _try(self, posted: _Posted, structure: Structure | None, judgement: Judgement) -> Result:
         """Known cracks count without storing too."""
         at = posted.parameters.measured_at
-        if structure is None or at is None:
-            return judgement.result(structure.state.tracks if structure else ())
+        if structure is None:
+            return judgement.result()
+        if at is None:
+            return judgement.tried(structure.state.tracks)
         with self.database.reading() as connection:
-            return judgement.result(tracks_at(connection, structure, at))
+            return judgement.tried(tracks_at(connection, structure, at))
 
     def _store(
-        self,
-        posted: _Posted,
-        receipt: Receipt,
-        model: Model,
-        assessment: Assessment,
-        has_baseline: bool,
+        self, posted: _Posted, judgement: Judgement, own_digest: bytes, has_baseline: bool
     ) -> Result:
         # All that can be is done first, so that other writers don't wait for it.
-        measurement, own = posted.measurement, posted.own_baseline
-        own_digest = digest_of_baseline(measurement, own)
+        measurement, own, receipt = posted.measurement, posted.own_baseline, judgement.receipt
         # The unassigned takes any model, and each has its own answer.
-        also = [model.name.encode()] if receipt.structure == UNASSIGNED else []
+        also = [receipt.model.name.encode()] if receipt.structure == UNASSIGNED else []
         new = NewMeasurement(
             identity=posted.identity(own_digest, *also),
             quantity=measurement.quantity,
@@ -204,7 +188,6 @@ class Service:
             packed_values=pack(measurement.values),
             packed_baseline=pack(own.values) if own else None,
         )
-        judgement = Judgement.of(receipt, model, assessment, own_digest)
         with self.database.writing() as connection:
             return record_measurement(connection, new, judgement)
 
@@ -237,12 +220,6 @@ class Service:
                     listing = record_baseline(connection, new)
                 self.replayer.catch_up(listing)
         return listing
-
-
-def _as_npy(values: FloatArray) -> bytes:
-    file = io.BytesIO()
-    np.save(file, values)
-    return file.getvalue()
 
 
 def _choose_model(

@@ -72,12 +72,12 @@ async def picture(request: Request, id: str) -> Response:
 @router.get("/results/{id}/measurement.npy", **serving(NPY))
 def raw_measurement(request: Request, id: str) -> Response:
     """The measurement, without loss. The file is named for what it holds, such as delta_v.npy."""
-    quantity, file = context_of(request).service.raw_measurement(id)
+    quantity, file = context_of(request).service.downloads.measurement(id)
     return Response(file, media_type=NPY, headers=as_download(f"{quantity}.npy"))
 
 
 @router.get("/results/{id}/baseline.npy", **serving(NPY))
 def raw_baseline(request: Request, id: str) -> Response:
     """The baseline with which the measurement was compared, stored or sent with it."""
-    file = context_of(request).service.raw_baseline(id)
+    file = context_of(request).service.downloads.baseline(id)
     return Response(file, media_type=NPY, headers=as_download("baseline.npy"))

@@ -35,6 +35,9 @@ class Quality(_Frozen):
         default=[], description="Electrodes by their number, receivers by their index."
     )
 
+    def with_issue(self, first: str) -> "Quality":
+        return self.model_copy(update={"issues": [first, *self.issues]})
+
 
 class BaselineUsed(_Frozen):
     """The result knows of no damage older than this. Both are null for one in the request."""

@@ -62,18 +62,27 @@ class Observation(_Frozen):
     view: View
     reference: str
     """Names the baseline that was subtracted, as far as the server knows it."""
+    brings_baseline: bool = False
+    """That baseline came in the request."""
     detections: list[Detection] | None
     """None where the measurement can't be assessed."""
+    second_look: list[Detection] = []
+    """Against an earlier baseline, where that one holds a crack."""
     is_copy: bool = False
     """An earlier measurement has the very same data."""
 
     def copied(self) -> "Observation":
-        return self.model_copy(update={"detections": None, "is_copy": True})
+        return self.model_copy(update={"detections": None, "second_look": [], "is_copy": True})
 
     def revised(self, newer: "Observation") -> "Observation":
         """A second opinion adds and corrects sightings, but takes none away."""
-        if self.is_copy or not newer.detections:
+        if self.is_copy:
             return self
+        if not newer.detections:
+            is_clearer = newer.second_look and newer.view.outline == self.view.outline
+            return (
+                self.model_copy(update={"second_look": newer.second_look}) if is_clearer else self
+            )
         if not self.detections:
             return newer
         if newer.view.outline != self.view.outline:

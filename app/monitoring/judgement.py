@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
-from app.inference.assessment import Assessment, Crack, Findings, Quality, Region
+from app.inference.assessment import Assessment, Findings
 from app.inference.model import Model
 from app.monitoring.events import PLAIN_CHANGE, Observation, View, detections_in
 from app.monitoring.health import Report
+from app.monitoring.known_cracks import with_known_cracks
 from app.monitoring.model_versions import ModelVersion
 from app.monitoring.results import KnownCrack, Receipt, Result, Summary
-from app.monitoring.shapes import Shape, gap_m
-from app.monitoring.tracking import FAR_REACH, Track
+from app.monitoring.tracking import Track, advance, in_full
 
 _FROZEN = (
     "An earlier measurement has the very same data, down to the noise, so the logger is frozen. To "
@@ -28,10 +28,16 @@ class Judgement:
     model: ModelVersion
     assessment: Assessment
     observation: Observation
+    second_look: Assessment | None = None
 
     @classmethod
     def of(
-        cls, receipt: Receipt, model: Model, assessment: Assessment, own_baseline: bytes
+        cls,
+        receipt: Receipt,
+        model: Model,
+        assessment: Assessment,
+        own_baseline: bytes,
+        second_look: Assessment | None = None,
     ) -> Self:
         """`own_baseline` is the digest of one that came with the measurement, or is empty."""
         view, stored = View.of(model), assessment.findings.baseline
@@ -42,10 +48,12 @@ class Judgement:
             view=view,
             # An id's end is its random part.
             reference=((stored and stored.id) or own_baseline.hex())[-12:],
+            brings_baseline=bool(own_baseline),
             detections=detections_in(assessment, model, view),
+            second_look=(detections_in(second_look, model, view) if second_look else None) or [],
         )
         version = ModelVersion(model.name, model.version, model.rig)
-        return cls(receipt, version, assessment, observation)
+        return cls(receipt, version, assessment, observation, second_look)
 
     def at(self, measured_at: datetime) -> Self:
         return replace(self, receipt=self.receipt.model_copy(update={"measured_at": measured_at}))
@@ -56,9 +64,21 @@ class Judgement:
             verdict="cannot_assess",
             regions=None if own.regions is None else [],
             baseline=own.baseline,
-            quality=_with_issue(own.quality, _FROZEN),
+            quality=own.quality.with_issue(_FROZEN),
         )
         return replace(self, assessment=Assessment(findings), observation=self.observation.copied())
+
+    def given(self, tracks: Sequence[Track]) -> Self:
+        """The second look answers, where a crack in the baseline leaves the first with none."""
+        if self.observation.detections is None and in_full(tracks, self.observation).detections:
+            return replace(self, assessment=self.second_look or self.assessment)
+        return self
+
+    def tried(self, tracks_before: Sequence[Track]) -> Result:
+        """As if it were stored, except that no new crack gets an id."""
+        at = self.receipt.measured_at
+        tracks = advance(tracks_before, self.observation, at, id_for=lambda _: 0).tracks
+        return self.given(tracks).result(tracks)
 
     def report(self) -> Report:
         findings = self.assessment.findings
@@ -77,9 +97,7 @@ class Judgement:
     def result(self, tracks: Sequence[Track] = (), replaces: UUID | None = None) -> Result:
         """`tracks` are the structure's at the time of the measurement."""
         cracks = [track for track in tracks if track.id]
-        findings = self.assessment.findings
-        if cracks and findings.verdict != "cannot_assess":
-            findings = _with_known(findings, cracks, self.observation.view)
+        findings = with_known_cracks(self.assessment.findings, tracks, self.observation.view)
         summary = Summary.model_construct(
             **dict(self.receipt),
             **dict(findings),
@@ -87,38 +105,3 @@ class Judgement:
             replaces=replaces,
         )
         return Result.of(summary, self.model, self.assessment.maps)
-
-
-def _with_known(findings: Findings, cracks: Sequence[Track], view: View) -> Findings:
-    """Known cracks stand in for what a baseline hides of them, and for finding nothing."""
-    hidden = [track for track in cracks if track.is_in_baseline or findings.verdict == "intact"]
-    if not hidden:
-        return findings
-    # Another outline has other coordinates.
-    shapes = [track.shape for track in hidden if track.view.outline == view.outline]
-    known = [shape.as_finding() for shape in shapes]
-
-    def is_new(found: Crack | Region) -> bool:
-        if isinstance(found, Region) and found.kind != "void":
-            return True
-        seen, reach_m = Shape.of(found), FAR_REACH * view.resolution_m
-        return all(gap_m(seen, s, reach_m) > reach_m or seen.length_m > s.length_m for s in shapes)
-
-    every = [*known, *filter(is_new, [*findings.cracks, *(findings.regions or ())])]
-    regions = [each for each in every if isinstance(each, Region)]
-    ids = ", ".join(str(track.id) for track in hidden)
-    issue = (
-        f"Cracks that are known and not marked repaired count, though this measurement may not "
-        f"show them: {ids}."
-    )
-    changes = {
-        "verdict": "cracked",
-        "cracks": sorted((e for e in every if isinstance(e, Crack)), key=lambda c: -c.length_m),
-        "regions": regions if regions or findings.regions is not None else None,
-        "quality": _with_issue(findings.quality, issue),
-    }
-    return findings.model_copy(update=changes)
-
-
-def _with_issue(quality: Quality, issue: str) -> Quality:
-    return quality.model_copy(update={"issues": [issue, *quality.issues]})

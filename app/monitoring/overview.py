@@ -9,7 +9,6 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, select
 
-from app.errors import InvalidInput
 from app.inference.assessment import Verdict
 from app.inference.measurement import Method
 from app.monitoring.alarm_states import Case
@@ -17,7 +16,7 @@ from app.monitoring.causes import Cause, Kind, watched
 from app.monitoring.configuration import Setup
 from app.monitoring.growth import Growth
 from app.monitoring.health import Health
-from app.monitoring.paging import Cursor, Page, PageSize
+from app.monitoring.paging import Cursor, Page, PageSize, unknown_cursor
 from app.monitoring.structures import UNASSIGNED, Structure, structures
 
 _WORST_FIRST: tuple[Verdict, ...] = ("cracked", "cannot_assess", "intact")
@@ -109,9 +108,7 @@ def _decode(cursor: str) -> str:
     try:
         return base64.b16decode(cursor).decode().replace("\0", "")
     except ValueError as error:
-        raise InvalidInput(
-            f"cursor: expected the `next` of an earlier page, got {cursor!r:.60}."
-        ) from error
+        raise unknown_cursor(cursor) from error
 
 
 def _last(health: Health, has_cracks: bool) -> LastMeasurement:

@@ -109,6 +109,8 @@ def _decode(cursor: str) -> tuple[datetime, int]:
         microseconds, row_id = _CURSOR.unpack(base64.urlsafe_b64decode(cursor + "=="))
         return _EPOCH + microseconds * _MICROSECOND, row_id
     except (ValueError, OverflowError, struct.error) as error:
-        raise InvalidInput(
-            f"cursor: expected the `next` of an earlier page, got {cursor!r:.60}."
-        ) from error
+        raise unknown_cursor(cursor) from error
+
+
+def unknown_cursor(cursor: str) -> InvalidInput:
+    return InvalidInput(f"cursor: expected the `next` of an earlier page, got {cursor!r:.60}.")

@@ -87,6 +87,7 @@ def record_replay(
             judgement = judgement.as_copy()
         observation = before.revised(judgement.observation)
         tracks = timeline.replace_observation(connection, structure, observation, at)
+        judgement = judgement.given(tracks)
         structure.state.health[earlier.method].add(judgement.report())
         review(connection, structure)
     result = judgement.result(tracks, replaces=earlier.id)
@@ -107,6 +108,7 @@ def _track(
     if twin_at and twin_at < at:
         judgement = judgement.as_copy()
     tracks = timeline.add_event(connection, structure, judgement.observation, at)
+    judgement = judgement.given(tracks)
     health = structure.state.health.setdefault(method, Health())
     health.add(judgement.report())
     if twin_at and twin_at > at:  # The copy came before its original.

@@ -22,6 +22,7 @@ from app.monitoring.paging import read_in_batches
 from app.monitoring.recording import record_replay
 from app.monitoring.results import ModelName, Receipt, Summary, results
 from app.monitoring.schema import AnyRow, new_uuid
+from app.monitoring.second_look import SecondLook
 from app.monitoring.structures import Structure, get_structure
 
 _MOST_AFTER_A_BASELINE = 200
@@ -43,6 +44,7 @@ class _Skipped(Exception):
 class Replayer:
     def __init__(self, catalog: Catalog, database: Database, baselines: BaselineFinder) -> None:
         self._catalog, self._database, self._baselines = catalog, database, baselines
+        self._second_look = SecondLook()
 
     def replay(self, structure: Structure, selection: Selection, model_name: str | None) -> Tally:
         """Through the named model, or else the structure's. A second run finds nothing to do."""
@@ -114,7 +116,9 @@ class Replayer:
             received_at=earlier.received_at,
             model=by,
         )
-        return Judgement.of(receipt, model, assessment, digest_of_baseline(measurement, own))
+        second = self._second_look.assess(model, measurement, assessment.findings.baseline, stored)
+        own_digest = digest_of_baseline(measurement, own)
+        return Judgement.of(receipt, model, assessment, own_digest, second)
 
     def _inputs(
         self, structure: Structure, measurement_id: int, earlier: Summary, model: Model

@@ -1,6 +1,8 @@
 """The geometry of cracks and voids: which are the same one, and what two views add up to."""
 
 import math
+from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Literal, Self
 
 import numpy as np
@@ -84,6 +86,10 @@ def joined(one: Shape, other: Shape, resolution_m: float) -> Shape:
         return long  # A ghost, or a likeness that is misplaced.
     line = shapely.LineString(np.vstack([head_m, line_m, tail_m]))
     return _redrawn(long, line, _rounded(line.length))
+
+
+def all_joined(shapes: Sequence[Shape], resolution_m: float) -> Shape:
+    return reduce(partial(joined, resolution_m=resolution_m), shapes)
 
 
 def _joined_voids(large: Shape, small: Shape, resolution_m: float) -> Shape:

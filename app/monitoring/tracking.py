@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial, reduce
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
@@ -24,7 +23,7 @@ from app.monitoring.events import (
     Repair,
     View,
 )
-from app.monitoring.shapes import Shape, gap_m, joined
+from app.monitoring.shapes import Shape, all_joined, gap_m, joined
 
 DISMISSING_MISSES = 3
 # In resolutions. A faint crack, and what a new baseline leaves of one, are placed less well.
@@ -59,6 +58,8 @@ class Track(BaseModel):
     pending: list[Sighting] = []
     evidence: int = 0
     misses: int = 0
+    missed_under: str | None = None
+    """The new baseline that came with a suspicion's first miss."""
 
     @property
     def sure_length_m(self) -> float:
@@ -101,17 +102,42 @@ def advance(tracks: Sequence[Track], event: Event, at: datetime, id_for: Naming)
         step.endings = [Ending(track, at, event) for track in tracks if track.id == event.crack_id]
     elif isinstance(event, Rebaselining):
         step.tracks = [_rebaselined(track, event, step, id_for) for track in tracks]
-    elif event.detections is None:
+    elif (observation := in_full(tracks, event)).detections is None:
         step.tracks = list(tracks)
     else:
-        _observe(tracks, event, step, id_for)
+        _observe(tracks, observation, step, id_for)
     return step
 
 
+def in_full(tracks: Sequence[Track], observation: Observation) -> Observation:
+    """With the second look at cracks that the baseline holds, in the place of their likenesses.
+
+    The rest of that look may be repaired cracks, so it counts only if there is no other.
+    """
+    view = observation.view
+    held = [t.shape for t in tracks if t.is_in_baseline and t.view.outline == view.outline]
+
+    def is_near(detection: Detection, shapes: Sequence[Shape]) -> bool:
+        reach_m = FAR_REACH * view.resolution_m
+        return any(gap_m(shape, detection.shape, reach_m) < math.inf for shape in shapes)
+
+    wholes = [each for each in observation.second_look if is_near(each, held)]
+    if not wholes:
+        return observation
+    if observation.detections is None:
+        return observation.model_copy(update={"detections": observation.second_look})
+    shapes = [whole.shape for whole in wholes]
+    others = [each for each in observation.detections if not is_near(each, shapes)]
+    return observation.model_copy(update={"detections": wholes + others})
+
+
 def _rebaselined(track: Track, event: Rebaselining, step: Step, id_for: Naming) -> Track:
+    is_held = event.method in track.references and not track.misses
+    return _held(track, step, id_for) if is_held else track
+
+
+def _held(track: Track, step: Step, id_for: Naming) -> Track:
     """No later measurement can refute what a baseline holds, so even a suspicion then stands."""
-    if event.method not in track.references or track.misses:
-        return track
     track = track.but(firm=track.shape, is_in_baseline=True)
     return track if track.id else _confirmed(track, step, id_for)
 
@@ -126,7 +152,7 @@ def _observe(tracks: Sequence[Track], observation: Observation, step: Step, id_f
             parts = [tracks[part].shape for part, whole in merged.items() if whole == index]
             _see(_absorbing(track, parts), found[index], observation, step, id_for)
         else:
-            _miss(track, observation, step)
+            _miss(track, observation, step, id_for)
     for detection in fresh:
         new = Track(view=observation.view, shape=detection.shape, last_seen=step.at, references={})
         _see(new, detection, observation, step, id_for)
@@ -198,7 +224,7 @@ def _merges(tracks: Sequence[Track], found: dict[int, Detection], view: View) ->
 def _absorbing(track: Track, parts: Sequence[Shape]) -> Track:
     if not parts:
         return track
-    whole = reduce(partial(joined, resolution_m=track.view.resolution_m), parts, track.shape)
+    whole = all_joined([track.shape, *parts], track.view.resolution_m)
     return track.but(shape=whole, firm=whole)
 
 
@@ -214,6 +240,7 @@ def _see(
         last_seen=step.at,
         references=references,
         misses=0,
+        missed_under=None,
     )
     sighting = _sighting(track, observation, step.at, detection.shape.length_m)
     if track.id:
@@ -231,7 +258,7 @@ def _grown(
 ) -> tuple[Shape, Shape | None]:
     """The track's new shape and firm shape. A crack doesn't heal.
 
-    After a new baseline a model sees little of it, or its new part, or a shorter likeness.
+    Against a baseline that holds it, a model sees little of it, its new part or a likeness.
     """
     seen, resolution_m = detection.shape, observation.view.resolution_m
     if not track.references:
@@ -246,14 +273,20 @@ def _grown(
     return whole, min(whole, track.shape, key=lambda shape: shape.length_m)
 
 
-def _miss(track: Track, observation: Observation, step: Step) -> None:
+def _miss(track: Track, observation: Observation, step: Step, id_for: Naming) -> None:
     if observation.method not in track.references or track.view.outline != observation.view.outline:
         step.tracks.append(track)
     elif track.id:
         step.sightings.append((track.id, _sighting(track, observation, step.at, None)))
         step.tracks.append(track)
+    elif track.missed_under == observation.reference:
+        # The logger has kept its new baseline, unlike one that sends another each time.
+        step.tracks.append(_held(track.but(misses=0, missed_under=None), step, id_for))
     elif track.misses + 1 < DISMISSING_MISSES:
-        step.tracks.append(track.but(misses=track.misses + 1))
+        is_other = observation.reference != track.references[observation.method]
+        is_new = is_other and observation.brings_baseline and not track.misses
+        missed_under = observation.reference if is_new else None
+        step.tracks.append(track.but(misses=track.misses + 1, missed_under=missed_under))
 
 
 def _confirmed(track: Track, step: Step, id_for: Naming) -> Track:

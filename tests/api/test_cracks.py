@@ -74,7 +74,10 @@ def test_no_new_baseline_hides_a_known_crack(client, post, beam, way):
 
     trials = [measure(18, store="false"), measure(18, store="false", measured_at=day(4))]
     for result in [*trials, *(measure(18, measured_at=day(n)) for n in range(4, 9))]:
-        assert (result["verdict"], result["cracks"]) == ("cracked", known["cracks"])
+        [crack] = result["cracks"]
+        assert result["verdict"] == "cracked"
+        assert crack["length_m"] >= known["cracks"][0]["length_m"]
+        assert crack["length_m"] == pytest.approx(0.018, abs=TOLERANCE_M)
         assert result["crack_probability"] < 0.5
     assert "intact" not in client.get("/structures/beam").text
     for number, length_mm in ((9, 21), (10, 27)):
@@ -82,6 +85,25 @@ def test_no_new_baseline_hides_a_known_crack(client, post, beam, way):
         [crack] = client.items(CRACKS)
         assert crack["length_m"] >= known["cracks"][0]["length_m"]
     assert crack["length_m"] == pytest.approx(0.027, abs=TOLERANCE_M)
+
+
+def test_after_new_baselines_a_crack_is_measured_as_if_there_had_been_none(client, beam):
+    sound_v = beam(0)
+    for name in ("kept", "renewed"):
+        client.npy(f"/structures/{name}/baselines", sound_v, measured_at=day(1))
+    for number, length_mm in enumerate([15, 15, 18, 21, 21, 24, 27, 30], start=2):
+        voltages, given = beam(length_mm), {"quantity": "voltages", "measured_at": day(number)}
+        trial = client.npy(ERT, voltages, structure="renewed", store="false", **given).json()
+        kept, renewed = (
+            client.npy(ERT, voltages, structure=name, **given).json()
+            for name in ("kept", "renewed")
+        )
+        assert (renewed["verdict"], len(renewed["cracks"])) == ("cracked", 1)
+        assert trial["cracks"] == renewed["cracks"]
+        assert renewed["known_cracks"] == kept["known_cracks"]
+        if number in (3, 6):
+            client.post(f"/results/{renewed['id']}/baseline").raise_for_status()
+    assert renewed["known_cracks"][0]["length_m"] == pytest.approx(0.03, abs=TOLERANCE_M)
 
 
 def test_only_a_repair_brings_intact_back(client, post, refused):

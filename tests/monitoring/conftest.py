@@ -110,6 +110,8 @@ class Site:
         model=None,
         version=None,
         method="ert",
+        own=b"",
+        second_look=None,
     ):
         model = self.catalog.models[model] if model else self.model
         model = replace(model, version=version or model.version)
@@ -119,11 +121,12 @@ class Site:
             detectable_length_m=0.005,
             cracks=[_crack(crack, probability) for crack in cracks],
             regions=[_void(*void) for void in voids] or None,
-            baseline=BaselineUsed(id=baseline, measured_at=None),
+            baseline=BaselineUsed(id=None if own else baseline, measured_at=None),
             quality=Quality(issues=["Too noisy."] * failed, dead_sensors=list(dead)),
         )
         receipt = self._receipt(day, model, method)
-        return Judgement.of(receipt, model, Assessment(findings, None, change), b"")
+        second = second_look and self._judgement(day, second_look, change=50).assessment
+        return Judgement.of(receipt, model, Assessment(findings, None, change), own, second)
 
 
 def _crack(crack, probability):

@@ -101,6 +101,41 @@ def test_a_baseline_cannot_bury_a_suspicion(site):
     assert [site.post(day, baseline="second").verdict for day in (1, 2, 3, 4)] == ["cracked"] * 4
 
 
+@pytest.mark.parametrize(
+    ("baselines", "stands"), [(b"bbbb", True), (b"bcde", False), (b"aaaa", False), (b"baba", False)]
+)
+def test_nor_can_one_that_a_logger_changes_to(site, baselines, stands):
+    site.post(0, (50, 2), own=b"a")
+    results = [site.post(1 + day, own=bytes([own])) for day, own in enumerate(baselines)]
+    assert (results[-1].verdict, len(site.alarms())) == ("cracked" if stands else "intact", stands)
+
+
+def test_a_reply_lists_a_known_crack_once_and_in_full_whatever_else_is_found(site):
+    site.post(0, (50, 20), **PLAIN)
+    for day, seen in enumerate([[(120, 8)], [(120, 8), (50, 4)]], start=1):
+        result = site.post(day, *seen, own=b"new", **PLAIN)
+        assert [crack.length_m for crack in result.cracks] == [0.02, 0.008]
+
+
+def test_a_first_reply_keeps_the_models_own_fragments(site):
+    result = site.post(0, (50, 12), [(50, 17), (50, 30)], probability=1)
+    assert (len(result.cracks), result.quality.issues, site.lengths_mm()) == (2, [], [30])
+
+
+def test_a_second_look_measures_a_crack_in_the_baseline_and_revives_no_repaired_one(site):
+    site.post(0, (50, 20), (120, 20), probability=1)
+    site.repair(2)
+    site.baseline(1)
+    result = site.post(2, (50, 27), baseline="second", second_look=[(50, 22), (120, 20)], **PLAIN)
+    assert [1e3 * crack.length_m for crack in result.cracks] == site.lengths_mm() == [22]
+    result = site.post(3, failed=True, baseline="second", second_look=[(50, 24)], **PLAIN)
+    assert (result.verdict, site.lengths_mm()) == ("cracked", [24])
+    assert not site.alarms("cannot_assess")
+    site.repair(1)
+    result = site.post(4, baseline="second", second_look=[(50, 24), (120, 20)])
+    assert (result.verdict, site.cracks()) == ("intact", [])
+
+
 def test_cracks_that_merge_go_on_as_the_older(site):
     site.post(0, (50, 10), **PLAIN)
     site.post(1, (50, 10), [(50, 25), (50, 40)], probability=1)
