@@ -69,9 +69,19 @@ class Judgement:
         return replace(self, assessment=Assessment(findings), observation=self.observation.copied())
 
     def given(self, tracks: Sequence[Track]) -> Self:
-        """The second look answers, where a crack in the baseline leaves the first with none."""
-        if self.observation.detections is None and in_full(tracks, self.observation).detections:
-            return replace(self, assessment=self.second_look or self.assessment)
+        """A crack that grows out of the baseline can pass for bad data, or for a faulty sensor.
+
+        The second look at it shows whether it is.
+        """
+        first, second = self.assessment, self.second_look
+        if second is None or in_full(tracks, self.observation) is self.observation:
+            return self
+        if first.findings.verdict == "cannot_assess":
+            return replace(self, assessment=second)
+        quality = second.findings.quality
+        if {*quality.dead_sensors} < {*first.findings.quality.dead_sensors}:
+            findings = first.findings.model_copy(update={"quality": quality})
+            return replace(self, assessment=replace(first, findings=findings))
         return self
 
     def tried(self, tracks_before: Sequence[Track]) -> Result:

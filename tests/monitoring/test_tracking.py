@@ -136,6 +136,14 @@ def test_a_second_look_measures_a_crack_in_the_baseline_and_revives_no_repaired_
     assert (result.verdict, site.cracks()) == ("intact", [])
 
 
+def test_a_second_look_clears_a_sensor_that_a_growing_crack_made_look_faulty(site):
+    site.post(0, (50, 20), **PLAIN)
+    site.baseline(0)
+    for day in (1, 2):
+        result = site.post(day, dead=[7], baseline="second", second_look=[(50, 22)])
+    assert (result.quality.dead_sensors, site.alarms("sensor_fault")) == ([], [])
+
+
 def test_cracks_that_merge_go_on_as_the_older(site):
     site.post(0, (50, 10), **PLAIN)
     site.post(1, (50, 10), [(50, 25), (50, 40)], probability=1)
