@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from app.inference.bundle import SCREENING_FILE, Thresholds
 from app.rigs import ErtRig, Rig, load_rig
@@ -88,7 +89,8 @@ def fit(
 ) -> History:
     data = DataSet(data_folder)
     training, validation = data.split()
-    run = Run.prepare(folder, data, training)
+    with threadpool_limits(1):  # Its many small steps gain little from more, and may lose much.
+        run = Run.prepare(folder, data, training)
     # ERT samples are cheap beside an optimiser's step, but a small data set still needs steps.
     batch_size = min(768 if isinstance(run.rig, ErtRig) else 48, max(16, len(training) // 50))
     lesson = Lesson(

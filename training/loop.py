@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 from tqdm import tqdm
 
@@ -17,6 +18,7 @@ from training.clock import Clock
 from training.errors import TrainingError
 from training.files import atomic
 from training.networks.layers import Network
+from training.threads import quickest_threads
 
 Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 """Of the map's logits, the logits of a crack anywhere, and the labels."""
@@ -101,9 +103,13 @@ def train(
     history, best = _resume(checkpoint, schedule, network, optimisers)
     steps = max(1, len(lesson.training) // schedule.batch_size)
     pace = _Pace(schedule.epochs * steps, history.progress, clock)
-    with tqdm(
-        desc="fit", total=1.0, initial=history.progress, mininterval=2, bar_format=_BAR
-    ) as bar:
+    with (
+        tqdm(
+            desc="fit", total=1.0, initial=history.progress, mininterval=2, bar_format=_BAR
+        ) as bar,
+        quickest_threads(races=clock.is_running) as choose_threads,
+        threadpool_limits(1, "blas"),  # Drawing a batch is too little work to share.
+    ):
         while history.progress < 1 and history.stale_epochs < schedule.patience:
             epoch, losses = len(history.training), []
             rng = np.random.default_rng([schedule.seed, epoch])
@@ -111,6 +117,7 @@ def train(
             order = rng.permutation(len(lesson.training))[: steps * schedule.batch_size]
             network.train()
             for step, indices in enumerate(np.array_split(order, steps), start=epoch * steps):
+                choose_threads()
                 for group, rate in groups:
                     group["lr"] = rate * _rate_share(schedule, history.progress)
                 loss = _loss(network, lesson.loss, lesson.training.draw(indices, rng), device)
