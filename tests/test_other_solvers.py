@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from app.rigs import find_rig
 from benchmarks import served_accuracy
 from benchmarks.tank_score import PIXELS, RADIUS_M, score
 from tests.serving import serving
@@ -13,12 +14,7 @@ from tests.serving import serving
 COMMAND = [Path(sys.executable).with_name("fissura")]
 
 
-def test_they_reach_their_figures_and_the_results_outlive_a_restart(tmp_path, test_data):
-    def history(client):
-        names = ("wave-plate", "ert-flexural", "ert-shear", "ert-tank")
-        pages = (client.get(f"/structures/benchmark-{name}/history?limit=999") for name in names)
-        return [page.json()["items"] for page in pages]
-
+def test_they_reach_their_figures(tmp_path, test_data):
     with serving(COMMAND, tmp_path) as (client, _):
         alone, paired = (
             served_accuracy.wave_records(client, test_data, with_baselines=flag)
@@ -29,7 +25,6 @@ def test_they_reach_their_figures_and_the_results_outlive_a_restart(tmp_path, te
             for name in ("ert-flexural", "ert-shear")
         )
         tank = [list(served_accuracy.tank_scores(client, test_data, n)) for n in range(1, 8)]
-        stored = history(client)
     assert alone.overlap.dice >= 0.80
     assert alone.overlap.accuracy >= 0.82
     assert paired.overlap.accuracy >= 0.88
@@ -38,9 +33,15 @@ def test_they_reach_their_figures_and_the_results_outlive_a_restart(tmp_path, te
     assert np.mean(tank[0]) >= 0.85
     assert np.min(tank) > 0  # Every level gets a map.
     assert not any(result.false_calls for result in (alone, paired, flexural, shear))
-    assert [len(items) for items in stored] == [27, 120, 120, 28]
+
+
+def test_the_history_outlives_a_restart(tmp_path):
+    example = np.load(find_rig("ert-shear").with_name("example.npy"))
     with serving(COMMAND, tmp_path) as (client, _):
-        assert history(client) == stored
+        reply = served_accuracy.post(client, "/predict/ert", example, structure="panel")
+    with serving(COMMAND, tmp_path) as (client, _):
+        (item,) = client.get("/structures/panel/history").json()["items"]
+        assert client.get(f"/results/{item['id']}").json() == reply
 
 
 def test_the_tanks_score_knows_which_way_is_up():

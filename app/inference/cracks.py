@@ -35,9 +35,8 @@ def trace_cracks(
         if chance >= tracing.threshold or needs_one:
             points = straight_line(ridge) if is_straight else winding_line(ridge, tracing.threshold)
             points = points[:, ::-1] if ridge is upright else points
-            cracks.append(
-                _as_crack(np.add(points, (window[1].start, window[0].start)), chance, rig)
-            )
+            lines = _in_the_material(np.add(points, (window[1].start, window[0].start)), rig)
+            cracks += [_as_crack(line, chance, rig) for line in lines]
         ridge.patch[ridge.cells] = 0
     return sorted(cracks, key=lambda crack: -crack.length_m)
 
@@ -83,10 +82,19 @@ def _best_ridge(patch: FloatArray, tracing: Tracing) -> tuple[Ridge, float]:
     return Ridge(patch, columns, rows, half), best
 
 
-def _as_crack(points: FloatArray, probability: float, rig: Rig) -> Crack:
+def _in_the_material(points: FloatArray, rig: Rig) -> list[shapely.LineString]:
+    """The line through these places on the map, in parts where it crosses a hole or a notch."""
+    grid, cell_m = rig.grid, rig.grid.cell_m.min()
+    line = shapely.LineString(_to_the_edge(grid.origin_m + (points + 0.5) * grid.cell_m, rig))
+    inside = line & rig.specimen.region
+    if line.length - inside.length < cell_m:
+        return [line]
+    return [part for part in shapely.get_parts(inside) if part.length > cell_m / 2] or [line]
+
+
+def _as_crack(whole: shapely.LineString, probability: float, rig: Rig) -> Crack:
     grid = rig.grid
-    line_m = _to_the_edge(grid.origin_m + (points + 0.5) * grid.cell_m, rig)
-    line = grid.simplified(shapely.LineString(line_m))
+    line = grid.simplified(whole)
     return Crack(
         points_m=grid.rounded(shapely.get_coordinates(line)).tolist(),
         length_m=grid.rounded(np.array(line.length)).item(),

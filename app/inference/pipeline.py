@@ -56,7 +56,8 @@ def judge(model: Model, screened: Screened, maps: FloatArray, probability: float
     if not is_cracked:
         # Wet patches account for a change only in keeping with their size.
         wet = (thresholds.change_per_wet_cell * float(maps[1].sum())) ** 2 if regions else 0
-        if screened.doubt or screened.change > thresholds.change[screened.reference] + wet:
+        is_changed = is_called or screened.change > thresholds.change[screened.reference] + wet
+        if screened.doubt or is_changed:
             return _cannot_assess(model, screened, screened.doubt or _UNPLACED)
         if length_m is None and model.card.detectable:
             return _cannot_assess(model, screened, _BLIND)
@@ -88,7 +89,10 @@ def _detectable_length_m(model: Model, screened: Screened, *, behind_a_crack: bo
         and (behind_a_crack or not d.behind_a_crack)
     ]
     known_m = [length_m for length_m in lengths_m if length_m is not None]
-    return max(known_m) if known_m and len(known_m) == len(lengths_m) else None
+    if not known_m or len(known_m) < len(lengths_m):
+        return None
+    # A flaw's signal grows at least as fast as its length.
+    return float(f"{max(known_m) * screened.faintness:.3g}")
 
 
 def _cannot_assess(model: Model, screened: Screened, *issues: str) -> Assessment:

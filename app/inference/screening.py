@@ -37,6 +37,8 @@ class Screened:
     """Why the specimen can't be called intact, even if the network finds nothing."""
     change: float = 0.0
     """How far the measurement is from its reference."""
+    faintness: float = 1.0
+    """How many times weaker the signal is than those on which detection was measured."""
 
 
 class Screen(Protocol):

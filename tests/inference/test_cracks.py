@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
@@ -74,3 +76,11 @@ def test_a_winding_crack_passes_through_the_cells_that_a_sharp_map_marks(seed):
     assert np.sum(PANEL.grid.cells_on([np.array(crack.points_m)]) != marked) <= 1  # One at a tip.
     # Keeping to the cells must not make it zigzag: half a cell at each tip, and 3% of its length.
     assert crack.length_m == pytest.approx(shapely.LineString(line_m).length, abs=0.06)
+
+
+def test_cracks_on_two_sides_of_a_hole_stay_out_of_it():
+    rig = load_rig(Path(__file__).parents[2] / "examples/l-skin/rig.toml")
+    left_m, right_m = [(0.0699, 0.081), (0.062, 0.081)], [(0.0901, 0.081), (0.098, 0.081)]
+    cracks = trace_cracks(map_of(rig, left_m, right_m), rig, Tracing(threshold=0.3))
+    assert len(cracks) == 2
+    assert max(crack.length_m for crack in cracks) < 0.013  # 8 mm, and one cell of 5.

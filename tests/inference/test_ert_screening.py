@@ -117,6 +117,50 @@ def test_a_reversed_sign_is_never_an_empty_answer(model, plain_cases):
         assert named >= len(results) - 1  # The cards measure a few in a hundred that pass.
 
 
+def test_weak_voltages_lengthen_what_can_be_missed(model, plain_cases):
+    case = plain_cases[0].healed()
+    usual, weak = (
+        assess(
+            model,
+            Measurement("voltages", gain * case.clean_baseline + case.values),
+            [Baseline(gain * case.clean_baseline)],
+        ).findings
+        for gain in (1, 0.3)
+    )
+    assert usual.detectable_length_m < 0.5 * weak.detectable_length_m
+
+
+def test_drift_that_brings_noise_lengthens_what_can_be_missed(model, plain_cases):
+    case = plain_cases[0].healed()
+    warm_v = with_noise(model.rig, 0.1 * case.clean_baseline, case.clean_baseline, case.rng)
+    steady, warm = findings(model, case.values), findings(model, warm_v)
+    assert warm.verdict == "intact"
+    assert warm.detectable_length_m > 1.1 * steady.detectable_length_m
+
+
+def test_a_specimen_with_twice_the_voltages_is_judged_alike(model, plain_cases):
+    for case, verdict in ((plain_cases[0], "cracked"), (plain_cases[0].healed(), "intact")):
+        baseline_v = 2 * case.clean_baseline
+        measurement = Measurement("voltages", baseline_v + 2 * case.values)
+        assert assess(model, measurement, [Baseline(baseline_v)]).findings.verdict == verdict
+
+
+def test_readings_in_reverse_order_are_named(model, plain_cases):
+    results = [findings(model, case.values[::-1]) for case in plain_cases]
+    assert {result.verdict for result in results} == {"cannot_assess"}
+    assert all("reverse order" in result.quality.issues[0] for result in results)
+
+
+def test_damage_from_elsewhere_is_refused_with_its_sign_reversed(name, model, test_data):
+    if name == "ert-tank":
+        folder = test_data / "ktc2023"
+        delta_v = loadmat(folder / "data2.mat")["Uel"] - loadmat(folder / "ref.mat")["Uelref"]
+    else:
+        delta_v = max(np.load(test_data / name / "cases.npz")["delta_v"][:5], key=np.linalg.norm)
+    assert findings(model, delta_v.ravel()).verdict == "cracked"
+    assert "sign is reversed" in findings(model, -delta_v.ravel()).quality.issues[0]
+
+
 def test_only_voltages_of_this_rig_are_a_baseline(model, plain_cases):
     case = plain_cases[0]
     assert not baseline_issues(model, Baseline(case.clean_baseline))

@@ -51,15 +51,21 @@ class ErtBatches:
         # Cracks that cut a driven electrode off give readings that no instrument could.
         largest_v = _MOST_BASELINES * np.abs(self._samples.baselines).max()
         indices = indices[np.abs(self._samples.measurements[indices]).max(axis=1) < largest_v]
-        parts = self._explain(indices, np.zeros(len(indices), dtype=bool), rng)
-        return joined([explanation.misfit for explanation, _ in parts])
+        return joined([explanation.misfit for explanation in self.fits(indices, rng)])
 
     def change(self, indices: IntArray, rng: np.random.Generator) -> Mapping[str, FloatArray]:
         parts = self._explain(indices, np.ones(len(indices), dtype=bool), rng)
         return joined([{BASELINE: explanation.change} for explanation, _ in parts])
 
+    def fits(
+        self, indices: IntArray, rng: np.random.Generator, *, mistaken: bool = False
+    ) -> list[Explanation]:
+        """Of consecutive parts of these samples, as they are or each wired in some wrong way."""
+        parts = self._explain(indices, np.zeros(len(indices), dtype=bool), rng, mistaken)
+        return [explanation for explanation, _ in parts]
+
     def _explain(
-        self, indices: IntArray, healed: BoolArray, rng: np.random.Generator
+        self, indices: IntArray, healed: BoolArray, rng: np.random.Generator, mistaken: bool = False
     ) -> list[tuple[Explanation, BoolArray]]:
         """The fits of consecutive parts of the batch, each with its living electrodes."""
         samples, size = self._samples, len(indices)
@@ -70,12 +76,23 @@ class ErtBatches:
         delta_v[drifting] = self._drift.apply(delta_v[drifting], baseline_v[drifting], rng)
         baseline_v *= log_uniform(rng, 0.85, 1.2, (size, 1))  # Instruments differ in their noise.
         delta_v = with_noise(self._rig, delta_v, baseline_v, rng)
+        if mistaken:
+            delta_v = self._miswired(delta_v, rng)
         parts = []
         for part, wired in self._with_losses(delta_v, rng):
             present, alive = self._wiring.survivors(~self._wiring.readings_of(~wired))
             if len(part):
                 parts.append((self._fit.explain(part, present), alive))
         return parts
+
+    def _miswired(self, delta_v: FloatArray, rng: np.random.Generator) -> FloatArray:
+        """Half with the sign reversed, and the rest in another order."""
+        orders = [order for _, order in self._wiring.reordered(np.arange(delta_v.shape[1] + 0.0))]
+        picks = rng.integers(2 * len(orders) + 1, size=len(delta_v))
+        wrong_v = -delta_v
+        for pick, order in enumerate(orders):
+            wrong_v[picks == pick] = delta_v[picks == pick][:, order.astype(int)]
+        return wrong_v
 
     def _with_losses(
         self, delta_v: FloatArray, rng: np.random.Generator

@@ -1,15 +1,13 @@
 """Computes the arrays with which the server screens ERT voltages."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from app.arrays import FloatArray
 from app.rigs import ErtRig
 from training.batches import principal_axes
 from training.dataset import Samples
 from training.errors import TrainingError
-from training.ert.batches import ErtBatches
+from training.ert.critic import trained_critic
 from training.ert.drift import Drift, contact_terms_v
 from training.noise import with_noise
 
@@ -52,35 +50,13 @@ def screening_arrays(rig: ErtRig, samples: Samples) -> dict[str, FloatArray]:
     arrays = {
         "basis": basis,
         "damage_factor": (axes.T * spread).astype(np.float32),
-        "damage_direction": np.zeros(len(spread), np.float32),
         "drift_factor": (drift @ to_coordinates).T.astype(np.float32),
         "most_drift_v": np.sqrt(np.mean(drifted_v**2, axis=1)).max(),
         "noise_floor_v": floor_v,
         "usual_baseline_v": usual_v,
         "warming_of_drift": warming.astype(np.float32),
     }
-    # The direction is learned from components as the fit gives them, with drift and losses.
-    batches = ErtBatches(rig, arrays, samples)
-    parts = np.array_split(chosen[damaged], max(1, len(chosen) // 256))
-    components = np.vstack([batches.draw(part, rng).inputs["components"] for part in parts])
-    return arrays | {"damage_direction": _direction(components[:, : len(spread)])}
-
-
-def _direction(components: FloatArray) -> FloatArray:
-    """The direction in which damage is positive, and so its reverse negative, by the widest margin.
-
-    Cracks can only raise resistance. Where damage has either sign, this comes out near zero.
-    """
-
-    components = components.astype(np.float64)
-
-    def cost(direction: FloatArray) -> tuple[float, FloatArray]:
-        margins = components @ direction
-        loss = np.mean(np.logaddexp(0, -margins)) + 1e-5 * direction @ direction
-        return loss, -expit(-margins) @ components / len(margins) + 2e-5 * direction
-
-    best = minimize(cost, np.zeros(components.shape[1]), jac=True, method="L-BFGS-B").x
-    return np.asarray(best / max(1.0, float(np.median(components @ best))), dtype=np.float32)
+    return arrays | trained_critic(rig, arrays, samples)
 
 
 def _baseline_axes(baselines_v: FloatArray, contacts: FloatArray) -> FloatArray:

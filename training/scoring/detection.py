@@ -20,7 +20,7 @@ from training.damage import Damage, FlawKind, draw_one, largest_size_m
 from training.methods import references
 from training.scoring.pod import fit_curve
 from training.scoring.stress import drifted
-from training.scoring.trials import Losses, Trials, cases
+from training.scoring.trials import Case, Losses, Trials, cases
 from training.simulator import Stream
 
 # A hit is damage reported within this share of the specimen's size of the true one.
@@ -45,10 +45,8 @@ def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], d
                 case = drifted(case)
             probes.append(case.damage)
             for lost in losses.levels:
-                values = losses.apply(case, lost)
-                for reference in references(rig):
-                    findings = case.assess(model, reference, values).findings
-                    hits[reference, lost].append(is_hit(rig, findings, case.damage))
+                for reference, is_found in _trial(model, case, losses, lost, behind=behind):
+                    hits[reference, lost].append(is_found)
         sizes_m = np.array([_size_m(probe) for probe in probes])
         groups = dict(_groups(rig, probes))
         with_all_m: dict[str, float] = {}
@@ -70,6 +68,19 @@ def measure_detection(model: Model, trials: Trials) -> tuple[list[Detectable], d
     return detectable, curves
 
 
+def _trial(
+    model: Model, case: Case, losses: Losses, lost: int, *, behind: bool
+) -> Iterator[tuple[str, bool]]:
+    """By reference: found with any sensors lost, and not called intact with the nearest lost."""
+    values = losses.apply(case, lost)
+    for reference in references(model.rig):
+        is_found = is_hit(model.rig, case.assess(model, reference, values).findings, case.damage)
+        if is_found and lost and not behind:
+            blinded = losses.apply_beside(case, lost, _place_m(case.damage))
+            is_found = case.assess(model, reference, blinded).findings.verdict != "intact"
+        yield reference, is_found
+
+
 def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
     """One flaw of any size. Behind a crack, a large second one lies near, but clear of it."""
     kind: FlawKind = "crack" if rig.damage.cracks else "void"
@@ -84,8 +95,10 @@ def _draw_probe(rig: Rig, rng: np.random.Generator, *, behind: bool) -> Damage:
             gap_m = _shape(probe).distance(_shape(shield))
             if gap_m >= clear_m and (gap_m < 5 * near_m or rng.random() < 0.02):
                 return Damage(probe.cracks + shield.cracks, probe.areas + shield.areas)
-        # On a small specimen, or round one hole, large flaws may find no room so far apart.
-        largest_m, clear_m = 0.95 * largest_m, 0.6 * clear_m
+        if largest_m > largest_size_m(rig) / 2:
+            largest_m *= 0.9  # On a small specimen, large flaws may find no room together.
+        else:
+            clear_m *= 0.6  # Round one hole, no two find room so far apart.
 
 
 def _shape(probe: Damage) -> BaseGeometry:
@@ -93,6 +106,12 @@ def _shape(probe: Damage) -> BaseGeometry:
     if probe.cracks:
         return shapely.LineString(probe.cracks[0].points_m)
     return shapely.Polygon(probe.areas[0].outline_m)
+
+
+def _place_m(probe: Damage) -> FloatArray:
+    """Where the first crack starts, or the first area's middle."""
+    flaw_m = probe.cracks[0].points_m[:1] if probe.cracks else probe.areas[0].outline_m
+    return np.asarray(flaw_m.mean(axis=0))
 
 
 def _size_m(probe: Damage) -> float:
@@ -116,9 +135,7 @@ def is_hit(rig: Rig, findings: Findings, probe: Damage) -> bool:
 def _groups(rig: Rig, probes: list[Damage]) -> Iterator[tuple[str, BoolArray]]:
     """All probes, then those of each ninth of the specimen and each third of the directions."""
     yield "all", np.ones(len(probes), dtype=bool)
-    starts_m: FloatArray = np.array(
-        [p.cracks[0].points_m[0] if p.cracks else p.areas[0].outline_m.mean(axis=0) for p in probes]
-    )
+    starts_m = np.array([_place_m(probe) for probe in probes])
     low, high = np.reshape(rig.specimen.region.bounds, (2, 2))
     column, row = (3 * (starts_m - low) / (high - low)).clip(0, 2).astype(int).T
     groups = {

@@ -146,6 +146,14 @@ class Losses:
             alive = lose_sensors(self._rig, count, case.rng)
         return np.where(self.readings_of(~alive), np.float32(np.nan), case.values)
 
+    def apply_beside(self, case: Case, count: int, place_m: FloatArray) -> FloatArray:
+        """The same with those nearest to a place, unless a rig can lose so many only as a group."""
+        distance_m = np.linalg.norm(self._rig.sensors_m - place_m, axis=1)
+        alive = distance_m.argsort().argsort() >= count
+        if not count or (self._wiring and not self._wiring.can_do_without(alive)):
+            return self.apply(case, count)
+        return np.where(self.readings_of(~alive), np.float32(np.nan), case.values)
+
     def readings_of(self, sensors: BoolArray) -> BoolArray:
         """The values that hang on these sensors, as a mask that broadcasts to a measurement."""
         if self._wiring:

@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from app.arrays import BoolArray, FloatArray
+from app.inference.ert.critic import Critic
 
 # Damage puts most of its energy in this many leading components, so a faint one shows there first.
 _LEADING_COMPONENTS = 16
@@ -23,6 +24,8 @@ _MODEL_ERROR = 0.05
 # A glitch strays this far, and no more than this share of readings can be glitches.
 _GLITCH_DEVIATIONS = 8
 _GLITCH_SHARE = 0.003
+# With fewer of the readings, what a flat model gets wrong sways the critic as much as a mistake.
+_LEAST_SHARE_FOR_CRITIC = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Explanation:
     """c, then d over s, then log s and the log of the drift's size, both over the noise."""
     change: FloatArray
     """Standard deviations by which what drift can't explain exceeds the noise."""
+    warming: FloatArray
+    """The share of the usual voltages that a uniform change of conductance has added."""
+    faintness: FloatArray
+    """How many times the noise that comes with the drift raises the rig's floor."""
     surprise: FloatArray
     """The negative log likelihood a reading, to compare one choice of readings with another."""
     misfit: Mapping[str, FloatArray]
@@ -63,7 +70,7 @@ class VoltageFit:
         self._basis = arrays["basis"].astype(np.float32)
         self._damage = arrays["damage_factor"].astype(np.float64)
         self._drift = arrays["drift_factor"].astype(np.float64)
-        self._direction = arrays["damage_direction"]
+        self._critic = Critic(arrays)
         self._warming = arrays["warming_of_drift"]
         self._baseline_norm_v = float(np.linalg.norm(arrays["usual_baseline_v"]))
         self._most_drift_v = float(arrays["most_drift_v"])
@@ -92,17 +99,19 @@ class VoltageFit:
         model_error = _MODEL_ERROR**2 * (_energy(damage) / count + residual)
         roughness = np.sum(damage**2 / (variance + model_error[:, None]), axis=1)
         roughness /= max(damage.shape[1], 1)
-        doubt = damage.shape[1] * noise + _MODEL_ERROR**2 * _energy(drift_only)
-        signal_share = size**2 / (size**2 + doubt)
         trailing = damage[:, -_TRAILING_COMPONENTS:]
         seen_noise = (spare * residual + _energy(trailing)) / (spare + trailing.shape[1])
         if count < len(present):
             x = np.where(present, x, self._voltages(size[:, None] * c, d))
         sizes = np.log(np.column_stack([size, drift_v + self._floor_v]) / self._floor_v)
+        components = np.hstack([c, d / size[:, None], sizes], dtype=np.float32)
+        critic_counts = count >= _LEAST_SHARE_FOR_CRITIC * len(present)
         return Explanation(
             filled_v=x,
-            components=np.hstack([c, d / size[:, None], sizes], dtype=np.float32),
+            components=components,
             change=_significance(damage**2 / noise[:, None]),
+            warming=d @ self._warming,
+            faintness=np.hypot(1, self._relative_noise * drift_v / self._floor_v),
             surprise=(
                 np.sum(damage**2 / variance + np.log(variance), axis=1)
                 + spare * (residual / noise + np.log(noise))
@@ -112,7 +121,7 @@ class VoltageFit:
                 "residual": residual / (noise + model_error),
                 "roughness": roughness,
                 "size": size / self._floor_v,
-                "reversal": -signal_share * (c @ self._direction) / np.maximum(roughness, 1),
+                "strangeness": self._critic.strangeness(components) * critic_counts,
                 "drift": drift_v / (self._most_drift_v + size / np.sqrt(count)),
                 "warming": np.abs(d @ self._warming) / (1 + size / self._baseline_norm_v),
                 "quietness": self._floor_v / np.sqrt(seen_noise + own_noise + 1e-12 * noise),
@@ -124,6 +133,12 @@ class VoltageFit:
         c, d = np.split(fit.components[:, :-2], [self._damage.shape[1]], axis=1)
         size = self._floor_v * np.exp(fit.components[:, -2:-1])
         return np.where(present, delta_v - self._voltages(size * c, size * d)[0], 0)
+
+    def unlike_drift_v(self, voltages: FloatArray, present: BoolArray) -> FloatArray:
+        """What no drift of a simulated specimen explains of one set of voltages."""
+        pattern = self._pattern(present.tobytes())
+        d = np.where(present, voltages, 0) @ self._basis @ pattern.to_drift @ pattern.drift_of
+        return np.asarray(voltages - self._voltages(np.zeros(self._damage.shape[1]), d))
 
     def without_glitches(
         self, delta_v: FloatArray, present: BoolArray, fit: Explanation

@@ -23,6 +23,11 @@ _GLITCHY_RESIDUAL = 0.5
 _DAMAGE_LIKE_RESIDUAL = 10
 # Larger values would overflow single precision when squared, and no instrument reads them.
 _LARGEST_V = 1e12
+# Simulated specimens' voltages lie within about these shares of the usual ones.
+_USUAL_GAINS = (0.8, 1.2)
+# More than this is not temperature, but a fault that the fit mistook for it.
+_MOST_WARMING = 0.2
+_SEVERE = "Severe damage can give the same: inspect the structure."
 _UNITS = {"millivolts": 1e-3, "microvolts": 1e-6, "kilovolts": 1e3}
 
 
@@ -34,6 +39,7 @@ class ErtScreen:
         self._fit = VoltageFit(arrays, rig.noise.share_of_difference)
         self._limits = limits
         self._usual_v = arrays["usual_baseline_v"]
+        self._floor_v = float(arrays["noise_floor_v"])
 
     def screen(self, measurement: Measurement, baselines: Sequence[Baseline]) -> Screened:
         values = self._wiring.without_stuck(measurement.values)
@@ -45,10 +51,31 @@ class ErtScreen:
         baseline = baselines[0]
         if issues := self.baseline_issues(baseline):
             return Screened(issues=issues, baseline=baseline)
-        screened = self._screen_difference(values - self._wiring.without_stuck(baseline.values))
+        baseline_v = self._wiring.without_stuck(baseline.values)
+        gain = self._gain(baseline_v)
+        # Noise may grow with the voltages, but may not shrink with them.
+        shrink = max(1.0, gain / _USUAL_GAINS[1])
+        delta_v = self._as_if_flat(values - baseline_v, baseline_v, gain) / shrink
+        screened = self._screen_difference(delta_v)
         if screened.inputs is None and (issues := self._voltage_issues("The measurement", values)):
-            screened = replace(screened, issues=issues)
-        return replace(screened, baseline=baseline)
+            # A change that looks like damage may be the very reason why the voltages don't fit.
+            screened = replace(screened, issues=[*issues, *[_SEVERE] * bool(screened.change)])
+        faintness = screened.faintness * max(1.0, _USUAL_GAINS[0] / gain)
+        return replace(screened, baseline=baseline, faintness=faintness)
+
+    def _as_if_flat(self, delta_v: FloatArray, baseline_v: FloatArray, gain: float) -> FloatArray:
+        """Temperature scales the real baseline, not a simulated one. This takes the gap away."""
+        present, alive = self._wiring.survivors(~np.isnan(delta_v))
+        if self._wiring.too_much_loss(present, alive):
+            return delta_v
+        explanation = self._fit.explain(delta_v.clip(-_LARGEST_V, _LARGEST_V)[None], present)
+        warming = float(explanation.warming[0]) / gain
+        if not abs(warming) <= _MOST_WARMING:
+            return delta_v
+        gap_v = warming * self._fit.unlike_drift_v(baseline_v, present)
+        # A gap that is lost in the noise is left, so that voltages give their differences' map.
+        is_plain = np.sqrt(np.mean(gap_v[present] ** 2)) > self._floor_v / 2
+        return delta_v - gap_v if is_plain else delta_v
 
     def baseline_issues(self, baseline: Baseline) -> list[str]:
         return self._voltage_issues("The baseline", self._wiring.without_stuck(baseline.values))
@@ -59,7 +86,7 @@ class ErtScreen:
         if issue := self._wiring.too_much_loss(present, alive):
             return Screened(issues=[issue], dead_sensors=_numbers(~alive))
         issues: list[str] = []
-        doubt = None
+        dead, doubt = ~alive, None
         explanation = self._fit.explain(delta_v[None], present)
         if explanation.misfit["residual"][0] > _GLITCHY_RESIDUAL:
             delta_v, glitches = self._fit.without_glitches(delta_v, present, explanation)
@@ -67,10 +94,19 @@ class ErtScreen:
                 issues.append(f"{glitches} wild readings were replaced by what the others imply.")
                 explanation = self._fit.explain(delta_v[None], present)
         if self._excess(explanation) > 1:
-            cause = likely_cause(self._rewired(delta_v), self._excess_of)
-            junk = [] if cause else self._junk_electrodes(delta_v, present, explanation)
+            # Any disorder would make values that are too quiet look as noisy as they should.
+            is_quiet = explanation.misfit["quietness"][0] > self._limits["quietness"]
+            cause = None if is_quiet else likely_cause(self._rewired(delta_v), self._excess_of)
+            # What only the critic can tell is wrong throughout, and no one electrode's fault.
+            is_subtle = excess(_first(explanation.misfit) | {"strangeness": 0}, self._limits) <= 1
+            junk = (
+                []
+                if cause or is_subtle or is_quiet
+                else self._junk_electrodes(delta_v, present, explanation)
+            )
             if len(junk) == 1:
-                posted = present
+                # An electrode that is only read with this one goes unused, but is not at fault.
+                posted, dead[junk[0]] = present, True
                 present, alive = self._wiring.survivors(present & ~self._wiring.touches[junk[0]])
                 if issue := self._wiring.too_much_loss(present, alive):
                     return Screened(issues=[issue], dead_sensors=_numbers(~alive))
@@ -91,10 +127,11 @@ class ErtScreen:
         return Screened(
             inputs=network_inputs(explanation, alive),
             issues=issues,
-            dead_sensors=_numbers(~alive),
+            dead_sensors=_numbers(dead),
             lost_sensors=self._wiring.lost(present, alive),
             doubt=doubt,
             change=float(explanation.change[0]),
+            faintness=float(explanation.faintness[0]),
         )
 
     def _excess(self, explanation: Explanation) -> float:
@@ -168,18 +205,24 @@ class ErtScreen:
         )
         return [misfit_issue(subject, cause)]
 
+    def _gain(self, voltages: FloatArray) -> float:
+        """Absolute voltages' size over the usual specimen's."""
+        present, _ = self._wiring.survivors(~np.isnan(voltages))
+        read_v, usual_v = voltages[present].astype(np.float64), self._usual_v[present]
+        return float(read_v @ usual_v / (usual_v @ usual_v))
+
     def _voltage_excess(self, voltages: FloatArray) -> float:
         """How far absolute voltages are from any specimen's, damaged or not, in size and shape."""
-        present = ~np.isnan(voltages)
-        read_v, usual_v = voltages[present].astype(np.float64), self._usual_v[present]
-        gain = float(read_v @ usual_v / (usual_v @ usual_v))
+        present, gain = ~np.isnan(voltages), self._gain(voltages)
         if not 1e-9 < gain < 1e9:
             return np.inf
         change_v = voltages / gain - self._usual_v
         stray_v = self._fit.stray_v(change_v, present, self._fit.explain(change_v[None], present))
         misfit = {
             "voltage_gain": max(gain, 1 / gain),
-            "voltage_shape": float(np.linalg.norm(stray_v) / np.linalg.norm(usual_v)),
+            "voltage_shape": float(
+                np.linalg.norm(stray_v) / np.linalg.norm(self._usual_v[present])
+            ),
         }
         return excess(misfit, self._limits)
 
