@@ -4,7 +4,7 @@ import pytest
 
 from tests.receiver import wait_for
 
-ADA = {"by": "Ada", "note": "Seen on site"}
+SIGNED = {"by": "inspector", "note": "Seen on site"}
 
 
 @pytest.fixture
@@ -15,11 +15,11 @@ def alarm(client, examples):
 
 def test_each_action_is_logged_with_who_when_and_why(client, refused, alarm):
     route, before = f"/alarms/{alarm['id']}", datetime.now(UTC)
-    shelving = ADA | {"until": (before + timedelta(hours=8)).isoformat()}
-    refused(client.post(f"{route}/unshelve", json=ADA), 409, "shelved")
-    refused(client.post(f"{route}/shelve", json=ADA), 422, "until")
+    shelving = SIGNED | {"until": (before + timedelta(hours=8)).isoformat()}
+    refused(client.post(f"{route}/unshelve", json=SIGNED), 409, "shelved")
+    refused(client.post(f"{route}/shelve", json=SIGNED), 422, "until")
     refused(client.post(f"{route}/clear", json={"by": " "}), 422, "by")
-    refused(client.post("/alarms/17/clear", json=ADA), 404, "'17'")
+    refused(client.post("/alarms/17/clear", json=SIGNED), 404, "'17'")
     for action, state in (
         ("acknowledge", "acknowledged"),
         ("shelve", "shelved"),
@@ -27,10 +27,10 @@ def test_each_action_is_logged_with_who_when_and_why(client, refused, alarm):
         ("clear", "cleared"),
     ):
         alarm = client.post(
-            f"{route}/{action}", json=shelving if action == "shelve" else ADA
+            f"{route}/{action}", json=shelving if action == "shelve" else SIGNED
         ).json()
         entry = alarm["log"][-1]
-        assert (alarm["state"], entry["by"], entry["note"]) == (state, *ADA.values())
+        assert (alarm["state"], entry["by"], entry["note"]) == (state, *SIGNED.values())
         assert before < datetime.fromisoformat(entry["at"]) < datetime.now(UTC)
         assert alarm in client.items("/alarms", state=state)
         assert (alarm in client.items("/alarms")) == (state != "cleared")

@@ -76,13 +76,17 @@ def test_a_baseline_sent_twice_is_one_and_another_at_its_time_is_refused(client,
 
 def test_a_retired_baseline_is_kept_and_no_longer_used(client, refused, sound, shear):
     old, new = (client.npy(BASELINES, sound, measured_at=day(n)).json()["id"] for n in (1, 2))
-    retired = client.post(f"{BASELINES}/{new}/retire", json={"by": "Ada", "note": "Wet"}).json()
-    assert (retired["retired"]["by"], retired["retired"]["note"]) == ("Ada", "Wet")
+    retired = client.post(
+        f"{BASELINES}/{new}/retire", json={"by": "inspector", "note": "Wet"}
+    ).json()
+    assert (retired["retired"]["by"], retired["retired"]["note"]) == ("inspector", "Wet")
     assert client.items(BASELINES)[0] == retired
     result = client.json(ERT, {"voltages": sound + shear}, structure="panel").json()
     assert result["baseline"]["id"] == old
     client.npy(ERT, shear, structure="other")
-    refused(client.post(f"/structures/other/baselines/{old}/retire", json={"by": "Ada"}), 404, old)
+    refused(
+        client.post(f"/structures/other/baselines/{old}/retire", json={"by": "inspector"}), 404, old
+    )
 
 
 def test_voltages_that_came_before_their_baseline_are_assessed_with_it(client, sound, shear):

@@ -110,11 +110,13 @@ def test_only_a_repair_brings_intact_back(client, post, refused):
     post(2, 18)
     assert post(3, 0)["verdict"] == "cracked"
     refused(client.post(f"{CRACKS}/1/repair", json={}), 422, "by")
-    refused(client.post(f"{CRACKS}/{10**30}/repair", json={"by": "Ada"}), 404, "crack")
-    assert client.post(f"{CRACKS}/1/repair", json={"by": "Ada"}).json()["status"] == "repaired"
+    refused(client.post(f"{CRACKS}/{10**30}/repair", json={"by": "inspector"}), 404, "crack")
+    assert (
+        client.post(f"{CRACKS}/1/repair", json={"by": "inspector"}).json()["status"] == "repaired"
+    )
     assert post(4, 0)["verdict"] == client.get("/structures/beam").json()["verdict"] == "intact"
     assert client.items(CRACKS) == client.items("/alarms", kind="new_crack") == []
-    assert client.get(f"{CRACKS}/1").json()["repair"]["by"] == "Ada"
+    assert client.get(f"{CRACKS}/1").json()["repair"]["by"] == "inspector"
 
 
 def test_a_crack_right_through_alarms_at_once_though_it_is_beyond_the_model(client, catalog):

@@ -75,10 +75,10 @@ class Site:
 
     def act(self, action, kind="new_crack"):
         [alarm] = self.alarms(kind)
-        return self.monitor.act(str(alarm.id), action, Signed(by="Ada"))
+        return self.monitor.act(str(alarm.id), action, Signed(by="inspector"))
 
     def repair(self, crack_id, **how):
-        return self.monitor.repair(self.name, crack_id, Repairing(by="Ada", **how))
+        return self.monitor.repair(self.name, crack_id, Repairing(by="inspector", **how))
 
     def change(self, **changes):
         self.monitor.change(self.name, Changes(**changes))

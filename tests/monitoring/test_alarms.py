@@ -44,7 +44,9 @@ def test_a_cleared_crack_stays_listed_and_alarms_anew_if_it_grows(site):
     site.post(1, (50, 11))
     assert (site.states(), site.overview()["verdict"]) == (["cleared"], "cracked")
     with pytest.raises(Conflict, match="cleared"):
-        site.monitor.act(str(alarm.id), "acknowledged", Shelving(by="Ada", until=ago(days=-1)))
+        site.monitor.act(
+            str(alarm.id), "acknowledged", Shelving(by="inspector", until=ago(days=-1))
+        )
     site.post(2, (50, 20))
     assert site.states() == ["cleared", "unacknowledged"]
 
@@ -53,11 +55,11 @@ def test_a_shelved_alarm_is_quiet_until_its_time(site):
     grow(site, 10)
     alarm_id = str(site.alarms()[0].id)
     with pytest.raises(InvalidInput, match="until"):
-        site.monitor.act(alarm_id, "shelved", Shelving(by="Ada", until=ago(seconds=1)))
-    site.monitor.act(alarm_id, "shelved", Shelving(by="Ada", until=ago(days=-1)))
+        site.monitor.act(alarm_id, "shelved", Shelving(by="inspector", until=ago(seconds=1)))
+    site.monitor.act(alarm_id, "shelved", Shelving(by="inspector", until=ago(days=-1)))
     grow(site, 20, 20)
     assert site.states() == ["shelved"]
-    site.monitor.act(alarm_id, "shelved", Shelving(by="Ada", until=ago(seconds=-0.5)))
+    site.monitor.act(alarm_id, "shelved", Shelving(by="inspector", until=ago(seconds=-0.5)))
     time.sleep(0.5)
     review_due(site.database)
     assert site.states() == ["unacknowledged"]

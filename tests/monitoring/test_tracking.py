@@ -206,9 +206,13 @@ def test_a_repair_ends_a_crack_and_a_later_one_is_new(site):
     with pytest.raises(InvalidInput, match="repaired_at"):
         site.repair(1, repaired_at=site.time(-1))
     crack = site.repair(1, note="Injected")
-    assert (crack.status, crack.repair.by, crack.ended_at) == ("repaired", "Ada", site.time(1))
+    assert (crack.status, crack.repair.by, crack.ended_at) == (
+        "repaired",
+        "inspector",
+        site.time(1),
+    )
     [alarm] = site.alarms(state="cleared")
-    assert (alarm.log[-1].by, alarm.log[-1].note) == ("Ada", "Repaired. Injected")
+    assert (alarm.log[-1].by, alarm.log[-1].note) == ("inspector", "Repaired. Injected")
     with pytest.raises(Conflict, match="repaired"):
         site.repair(1)
     assert site.post(2).verdict == site.overview()["verdict"] == "intact"
