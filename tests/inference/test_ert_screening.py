@@ -145,6 +145,19 @@ def test_a_specimen_with_twice_the_voltages_is_judged_alike(model, plain_cases):
         assert assess(model, measurement, [Baseline(baseline_v)]).findings.verdict == verdict
 
 
+def test_a_junk_electrodes_voltages_are_not_taken_for_temperature(model, plain_cases):
+    case, touches = plain_cases[0].healed(), Wiring(model.rig).touches[0]
+    baseline_v, rng = case.clean_baseline.astype(float), np.random.default_rng(0)
+    for _ in range(8):
+        delta_v = np.where(touches, rng.normal(0, baseline_v.std(), len(touches)), case.values)
+        paired = assess(
+            model, Measurement("voltages", baseline_v + delta_v), [Baseline(baseline_v)]
+        )
+        alone = assess(model, Measurement("delta_v", delta_v))
+        # Rounding in the sum moves the change by far less, and a wrong correction by tenths.
+        assert paired.change_over_limit == pytest.approx(alone.change_over_limit, abs=0.01)
+
+
 def test_readings_in_reverse_order_are_named(model, plain_cases):
     results = [findings(model, case.values[::-1]) for case in plain_cases]
     assert {result.verdict for result in results} == {"cannot_assess"}

@@ -19,8 +19,8 @@ _SUSPECTS = 6
 _PLAIN_CHANGE = 30
 # Below this residual, where 1 is noise and model error, no reading is wild enough to matter.
 _GLITCHY_RESIDUAL = 0.5
-# Refused data within this many times the residual's limit may be severe damage. Noise is far past.
-_DAMAGE_LIKE_RESIDUAL = 10
+# Severe damage and real drift stay within this many times the residual's limit. Junk is far past.
+_PHYSICAL_RESIDUAL = 10
 # Larger values would overflow single precision when squared, and no instrument reads them.
 _LARGEST_V = 1e12
 # Simulated specimens' voltages lie within about these shares of the usual ones.
@@ -70,7 +70,7 @@ class ErtScreen:
             return delta_v
         explanation = self._fit.explain(delta_v.clip(-_LARGEST_V, _LARGEST_V)[None], present)
         warming = float(explanation.warming[0]) / gain
-        if not abs(warming) <= _MOST_WARMING:
+        if not (abs(warming) <= _MOST_WARMING and self._is_physical(explanation)):
             return delta_v
         gap_v = warming * self._fit.unlike_drift_v(baseline_v, present)
         # A gap that is lost in the noise is left, so that voltages give their differences' map.
@@ -119,8 +119,7 @@ class ErtScreen:
                 if not cause and (unit := likely_cause(_rescaled(delta_v), self._excess_of)):
                     cause = f"{unit}, or a crack has cut the specimen through"
                 issue = misfit_issue("The measurement", cause or self._guess(junk, explanation))
-                residual = explanation.misfit["residual"][0] / self._limits["residual"]
-                change = float(explanation.change[0]) if residual <= _DAMAGE_LIKE_RESIDUAL else 0.0
+                change = float(explanation.change[0]) if self._is_physical(explanation) else 0.0
                 return Screened(issues=[issue], dead_sensors=_numbers(~alive), change=change)
         if not present.all():
             issues.append(f"{np.sum(~present)} of {len(present)} readings were left out.")
@@ -133,6 +132,10 @@ class ErtScreen:
             change=float(explanation.change[0]),
             faintness=float(explanation.faintness[0]),
         )
+
+    def _is_physical(self, explanation: Explanation) -> bool:
+        residual = explanation.misfit["residual"][0]
+        return bool(residual <= _PHYSICAL_RESIDUAL * self._limits["residual"])
 
     def _excess(self, explanation: Explanation) -> float:
         return excess(_first(explanation.misfit), self._limits)
