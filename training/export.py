@@ -32,8 +32,6 @@ from training.scoring.calibration import calibrate
 from training.scoring.detection import measure_detection
 from training.scoring.trials import Trials
 
-__all__ = ["export", "require_room_for_bundle", "stage"]
-
 _DETECTION_SHARE = 0.6
 # Each of the time that is left when it starts. The rest is for the test.
 _CALIBRATION_TIME = 0.3

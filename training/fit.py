@@ -56,9 +56,11 @@ class Run:
             folder.mkdir(parents=True, exist_ok=True)
             for name in copied:
                 shutil.copyfile(data.folder / name, folder / name)
-            arrays = methods.screening_arrays(data.rig, samples)
+            # These many small steps gain little from more threads, and may lose much.
+            with threadpool_limits(1):
+                arrays = methods.screening_arrays(data.rig, samples)
+                limits = screening_limits(methods.batches_of(data.rig, arrays, samples))
             np.savez(folder / SCREENING_FILE, allow_pickle=False, **arrays)
-            limits = screening_limits(methods.batches_of(data.rig, arrays, samples))
             write_text(folder / LIMITS_FILE, limits.model_dump_json(indent=2))
         if any((folder / n).read_bytes() != (data.folder / n).read_bytes() for n in copied):
             raise TrainingError(
@@ -89,8 +91,7 @@ def fit(
 ) -> History:
     data = DataSet(data_folder)
     training, validation = data.split()
-    with threadpool_limits(1):  # Its many small steps gain little from more, and may lose much.
-        run = Run.prepare(folder, data, training)
+    run = Run.prepare(folder, data, training)
     # ERT samples are cheap beside an optimiser's step, but a small data set still needs steps.
     batch_size = min(768 if isinstance(run.rig, ErtRig) else 48, max(16, len(training) // 50))
     lesson = Lesson(

@@ -87,11 +87,11 @@ class ErtBatches:
 
     def _miswired(self, delta_v: FloatArray, rng: np.random.Generator) -> FloatArray:
         """Half with the sign reversed, and the rest in another order."""
-        orders = [order for _, order in self._wiring.reordered(np.arange(delta_v.shape[1] + 0.0))]
+        orders = [order for _, order in self._wiring.other_orders]
         picks = rng.integers(2 * len(orders) + 1, size=len(delta_v))
         wrong_v = -delta_v
         for pick, order in enumerate(orders):
-            wrong_v[picks == pick] = delta_v[picks == pick][:, order.astype(int)]
+            wrong_v[picks == pick] = delta_v[picks == pick][:, order]
         return wrong_v
 
     def _with_losses(

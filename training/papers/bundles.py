@@ -5,12 +5,13 @@ from pathlib import Path
 from app.inference.bundle import Card
 from training.dataset import DataSet
 from training.errors import TrainingError
-from training.export import export, require_room_for_bundle
+from training.export import export
 from training.fit import Run
 from training.networks.layers import Network
 from training.papers import ert_networks, wave_sweep
 from training.papers.plans import WavePlan, read_plan
 from training.papers.rigs import PaperRig
+from training.publish import require_room_for_bundle
 from training.scoring.trials import Trials
 from training.simulate import simulate
 

@@ -105,12 +105,13 @@ class VoltageFit:
             x = np.where(present, x, self._voltages(size[:, None] * c, d))
         sizes = np.log(np.column_stack([size, drift_v + self._floor_v]) / self._floor_v)
         components = np.hstack([c, d / size[:, None], sizes], dtype=np.float32)
+        warming = d @ self._warming
         critic_counts = count >= _LEAST_SHARE_FOR_CRITIC * len(present)
         return Explanation(
             filled_v=x,
             components=components,
             change=_significance(damage**2 / noise[:, None]),
-            warming=d @ self._warming,
+            warming=warming,
             faintness=np.hypot(1, self._relative_noise * drift_v / self._floor_v),
             surprise=(
                 np.sum(damage**2 / variance + np.log(variance), axis=1)
@@ -123,7 +124,7 @@ class VoltageFit:
                 "size": size / self._floor_v,
                 "strangeness": self._critic.strangeness(components) * critic_counts,
                 "drift": drift_v / (self._most_drift_v + size / np.sqrt(count)),
-                "warming": np.abs(d @ self._warming) / (1 + size / self._baseline_norm_v),
+                "warming": np.abs(warming) / (1 + size / self._baseline_norm_v),
                 "quietness": self._floor_v / np.sqrt(seen_noise + own_noise + 1e-12 * noise),
             },
         )

@@ -114,7 +114,7 @@ class Wiring:
 
     def reordered(self, values: FloatArray) -> Iterator[tuple[str, FloatArray]]:
         """The readings as they would be, had they come in each of the usual other orders."""
-        for name, order in self._other_orders:
+        for name, order in self.other_orders:
             yield name, values[order]
 
     def pairs_outermost(self, values: FloatArray) -> FloatArray:
@@ -122,7 +122,7 @@ class Wiring:
         return values[pairs_outermost(self._rig)]
 
     @cached_property
-    def _other_orders(self) -> list[tuple[str, IntArray]]:
+    def other_orders(self) -> list[tuple[str, IntArray]]:
         return other_orders(self._rig)
 
     @cached_property
